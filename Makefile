@@ -1,0 +1,66 @@
+PREFIX ?= /usr/local
+LIBRARY := librocprof_sqlite.so
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+DEMO := $(TARGET)/demo
+# A Python whose sqlite3 module can load extensions, as the distribution's own can.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+VENV := $(abspath $(TARGET)/venv)
+
+.PHONY: all setup test test-python lint demo-data demo bench fuzz reference install dist clean
+
+all: setup
+	cargo rustc --locked --release -p rocprof-sqlite --lib --crate-type cdylib
+	install -m 755 $(TARGET)/release/$(LIBRARY) $(LIBRARY)
+
+setup:
+	@scripts/setup
+
+# An installed ROCm would replace the built-in counters that the tests expect.
+test: setup
+	env -u ROCPROFILER_METRICS_PATH ROCM_PATH=/nonexistent cargo test --locked
+
+$(VENV)/ready: requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	touch $@
+
+# Tests the wheel as a user gets it, outside the checkout.
+test-python: dist demo-data
+	$(VENV)/bin/pip install --quiet --force-reinstall --no-deps dist/*.whl
+	cd $(DEMO) && $(VENV)/bin/pytest -q -p no:cacheprovider $(CURDIR)/python/tests
+
+lint: $(VENV)/ready
+	cargo fmt --check --all
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --locked --all-targets -- -D warnings
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+demo-data:
+	cargo run --locked --quiet -p rocprof-testkit -- demo $(DEMO)
+
+demo: all demo-data
+	cd $(DEMO) && sqlite3 -bail -cmd ".load '$(CURDIR)/$(LIBRARY)'" < $(CURDIR)/demo/tour.sql
+
+# TRACE=file.db measures on your trace. ONLY=word runs the groups with that word in their name.
+bench: all $(VENV)/ready
+	cargo run --locked --quiet -p rocprof-testkit -- seeds $(TARGET)/bench
+	$(VENV)/bin/python -m bench $(TARGET)/bench $(if $(TRACE),--trace '$(TRACE)') \
+	  $(if $(DEFINITIONS),--definitions '$(DEFINITIONS)') $(if $(ONLY),--only '$(ONLY)')
+
+fuzz: demo-data
+	scripts/fuzz $(DEMO) $(or $(SECONDS_EACH),600)
+
+reference: all
+	sqlite3 -bail -cmd '.load ./$(LIBRARY)' < sql/reference.sql > docs/reference.md
+
+install: all
+	install -D -m 755 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib/$(LIBRARY)
+
+dist: setup $(VENV)/ready
+	PATH="$(VENV)/bin:$$PATH" scripts/dist $(TARGET)
+
+clean:
+	cargo clean
+	rm -rf $(LIBRARY) dist

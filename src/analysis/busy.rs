@@ -1,0 +1,71 @@
+//! ROCm's `busy`: plain sums by agent, beside the time from a host's first GPU work to its last.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use crate::error::Result;
+use crate::trace::events::{Field, Query};
+use crate::trace::window::{Span, nanoseconds};
+use crate::trace::{Kind, OfProcess, Reader, Selection};
+
+pub struct Row {
+    pub agent_id: Option<i64>,
+    pub agent_type: Option<String>,
+    pub summed: i64,
+    pub wall: i64,
+}
+
+#[derive(Default)]
+struct Sums {
+    by_agent: HashMap<Option<i64>, i128>,
+    extent: Option<Span>,
+}
+
+fn of_process(reader: &Reader) -> Result<(Vec<Row>, Option<Span>)> {
+    let mut parts = Vec::new();
+    for kind in [Kind::Kernel, Kind::Copy] {
+        parts.extend(reader.fold(
+            &Query::of(kind).with(&[Field::Agent]),
+            Sums::default,
+            |sums, event| {
+                *sums.by_agent.entry(event.get(Field::Agent)?).or_default() +=
+                    i128::from(event.duration);
+                event.span.widen(&mut sums.extent);
+                Ok(())
+            },
+        )?);
+    }
+    let mut by_agent = BTreeMap::<_, i128>::new();
+    parts
+        .iter()
+        .flat_map(|part| &part.by_agent)
+        .for_each(|(id, sum)| *by_agent.entry(*id).or_default() += sum);
+    let agents = reader.agents()?;
+    let row = |(agent_id, sum): (Option<i64>, _)| {
+        let agent_type = agent_id.and_then(|id| agents.by_id.get(&id)?.kind.clone());
+        Ok(Row { agent_id, agent_type, summed: nanoseconds(sum)?, wall: 0 })
+    };
+    Ok((
+        by_agent.into_iter().map(row).collect::<Result<_>>()?,
+        Span::around(parts.iter().filter_map(|part| part.extent)),
+    ))
+}
+
+pub fn rows(selection: &Selection) -> Result<Vec<OfProcess<Row>>> {
+    let processes = selection.map(of_process)?;
+    let mut hosts = HashMap::<_, Option<Span>>::default();
+    for (process, (_, extent)) in &processes {
+        extent.inspect(|extent| {
+            extent.widen(hosts.entry(process.info().hostname.clone()).or_default())
+        });
+    }
+    let mut all = Vec::new();
+    for (process, (rows, _)) in processes {
+        let wall = nanoseconds(
+            hosts.get(&process.info().hostname).copied().flatten().map_or(0, Span::length),
+        )?;
+        all.extend(rows.into_iter().map(|row| (process.clone(), Row { wall, ..row })));
+    }
+    Ok(all)
+}

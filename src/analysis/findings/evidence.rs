@@ -1,0 +1,287 @@
+//! What the rules know about one process. Times are cut to the window.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::analysis::gpu_work::{GpuWork, Utilization};
+use crate::analysis::intervals;
+use crate::analysis::listing::Shape;
+use crate::analysis::statistics::duration_percentile;
+use crate::device::Agent;
+use crate::error::{Grow, Result};
+use crate::trace::agents::{Agents, GPU_FIELDS};
+use crate::trace::events::{Event, Field, Query};
+use crate::trace::launches::Launches;
+use crate::trace::window::Span;
+use crate::trace::{Kind, Label, Reader};
+
+/// A number of events, and their time.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub count: u64,
+    pub time: i128,
+}
+
+impl Tally {
+    pub fn add(&mut self, time: i128) {
+        self.merge(Self { count: 1, time });
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.count += other.count;
+        self.time += other.time;
+    }
+}
+
+/// The kernels or host calls of one label.
+#[derive(Default)]
+pub struct Profile {
+    pub all: Tally,
+    /// The earliest of the whole trace, and its length if it is in the window.
+    pub first: Option<(Span, Option<i128>)>,
+    pub median: Option<f64>,
+    durations: Vec<i64>,
+    /// Dispatches with fewer workgroups than their GPU has CUs, and the most of each among them.
+    pub small: Tally,
+    pub small_grid: (i64, i64),
+    pub spilling: Tally,
+    pub scratch_bytes: i64,
+}
+
+/// What one scan finds. Each thread fills one, and they are merged.
+#[derive(Default)]
+pub struct Observed {
+    profiles: Vec<Profile>,
+    /// Whatever the window.
+    pub kernels: u64,
+    pub other_events: u64,
+    pub reversed: Tally,
+    /// Events by the kind of row that they refer to in vain.
+    pub orphans: BTreeMap<&'static str, u64>,
+    pub copies_without_gpu: Tally,
+    /// The first few distinct launch shapes.
+    pub shapes: HashSet<Shape>,
+    /// The kernels of each GPU and queue.
+    queues: HashMap<(i64, i64), Vec<Span>>,
+}
+
+pub struct Evidence {
+    pub observed: Observed,
+    pub missing_tables: Vec<&'static str>,
+    pub profiles: Vec<(Arc<Label>, Profile)>,
+    /// By GPU and queue: the summed time of its kernels, and the length of their union.
+    pub queues: BTreeMap<(i64, i64), (i128, i128)>,
+    pub work: GpuWork,
+    pub utilization: Vec<Utilization>,
+    pub launches: Arc<Launches>,
+    /// By counter and architecture: the dispatches that collected it, and whether any counted.
+    pub counters: BTreeMap<(Arc<str>, String), (u64, bool)>,
+}
+
+/// What a scan checks events against.
+struct Context<'a> {
+    reader: &'a Reader,
+    limits: Option<Span>,
+    agents: Arc<Agents>,
+    threads: Arc<HashMap<i64, Option<i64>>>,
+    queues: HashMap<i64, Option<i64>>,
+    compute_units: BTreeMap<i64, Option<i64>>,
+}
+
+impl Observed {
+    fn observe(&mut self, context: &Context, kind: Kind, event: &Event) -> Result<()> {
+        *(if kind == Kind::Kernel { &mut self.kernels } else { &mut self.other_events }) += 1;
+        let touches = |limits: Span| {
+            !limits.is_reversed()
+                && event.span.start.min(event.span.end) <= limits.end
+                && limits.start <= event.span.end.max(event.span.start)
+        };
+        let span = context
+            .limits
+            .map_or(Some(event.span), |limits| touches(limits).then(|| event.span.clip(limits)));
+        let profile = event.slot(&mut self.profiles);
+        if !event.span.is_reversed() && profile.first.is_none_or(|(first, _)| event.span < first) {
+            profile.first = Some((event.span, span.map(Span::length)));
+        }
+        let Some(span) = span else { return Ok(()) };
+        profile.all.add(span.length().max(0));
+        if matches!(kind, Kind::Kernel | Kind::Region)
+            && !event.is_marker
+            && !event.span.is_reversed()
+        {
+            profile.durations.try_push(event.duration)?;
+        }
+        self.check_references(context, event)?;
+        if event.span.is_reversed() {
+            self.reversed.add(-event.span.length());
+        } else if kind == Kind::Kernel {
+            self.observe_kernel(context, event, span)?;
+        } else if kind == Kind::Copy
+            && context.agents.gpu_of(context.reader, kind, event)?.is_none()
+        {
+            self.copies_without_gpu.add(span.length());
+        }
+        Ok(())
+    }
+
+    fn check_references(&mut self, context: &Context, event: &Event) -> Result<()> {
+        let missing = [
+            (
+                "thread",
+                event.get(Field::Thread)?.is_some_and(|id| !context.threads.contains_key(&id)),
+            ),
+            ("queue", event.get(Field::Queue)?.is_some_and(|id| !context.queues.contains_key(&id))),
+            (
+                "agent",
+                event.get(Field::Agent)?.is_some_and(|id| !context.agents.by_id.contains_key(&id)),
+            ),
+            ("event", event.lacks_event_row),
+        ];
+        missing
+            .iter()
+            .filter(|(_, is_missing)| *is_missing)
+            .for_each(|(row, _)| *self.orphans.entry(row).or_default() += 1);
+        Ok(())
+    }
+
+    fn observe_kernel(&mut self, context: &Context, kernel: &Event, span: Span) -> Result<()> {
+        let (agent_id, shape) = (kernel.get(Field::Agent)?, Shape::of(kernel)?);
+        if self.shapes.len() < 2 {
+            self.shapes.insert(shape);
+        }
+        let profile = kernel.slot(&mut self.profiles);
+        let units = agent_id.and_then(|id| *context.compute_units.get(&id)?);
+        if let Some(grid) = shape
+            .workgroups()
+            .zip(units)
+            .filter(|(workgroups, units)| 0 < *workgroups && workgroups < units)
+        {
+            profile.small.add(span.length());
+            profile.small_grid = profile.small_grid.max(grid);
+        }
+        if let Some(bytes @ 1..) = kernel.get(Field::ScratchBytes)? {
+            profile.spilling.add(span.length());
+            profile.scratch_bytes = profile.scratch_bytes.max(bytes);
+        }
+        match context.agents.gpu(agent_id).zip(kernel.get(Field::Queue)?) {
+            Some(queue) => self.queues.entry(queue).or_default().try_push(span),
+            None => Ok(()),
+        }
+    }
+
+    fn merge(&mut self, other: Self) -> Result<()> {
+        self.profiles.resize_with(self.profiles.len().max(other.profiles.len()), Profile::default);
+        for (profile, more) in self.profiles.iter_mut().zip(other.profiles) {
+            profile.all.merge(more.all);
+            profile.first = profile.first.into_iter().chain(more.first).min();
+            profile.durations.try_append(more.durations)?;
+            profile.small.merge(more.small);
+            profile.small_grid = profile.small_grid.max(more.small_grid);
+            profile.spilling.merge(more.spilling);
+            profile.scratch_bytes = profile.scratch_bytes.max(more.scratch_bytes);
+        }
+        self.kernels += other.kernels;
+        self.other_events += other.other_events;
+        self.reversed.merge(other.reversed);
+        other
+            .orphans
+            .into_iter()
+            .for_each(|(row, count)| *self.orphans.entry(row).or_default() += count);
+        self.copies_without_gpu.merge(other.copies_without_gpu);
+        self.shapes.extend(other.shapes);
+        other
+            .queues
+            .into_iter()
+            .try_for_each(|(queue, spans)| self.queues.entry(queue).or_default().try_append(spans))
+    }
+}
+
+impl Evidence {
+    pub fn gather(reader: &Reader) -> Result<Self> {
+        // Read first, so that the labels of the GPU work include those of the launch calls.
+        let launches = reader.launches()?;
+        let work = GpuWork::read(reader, true)?;
+        let gpus = Agent::recorded_by(reader)?;
+        let context = Context {
+            reader,
+            limits: reader.window.map(|window| work.wall.unwrap_or(window.span)),
+            agents: reader.agents()?,
+            threads: reader.threads()?,
+            queues: reader.queues()?,
+            compute_units: gpus.iter().map(|(id, gpu)| (*id, gpu.integer("cu_count"))).collect(),
+        };
+        let mut observed = Observed::default();
+        for kind in Kind::ALL.into_iter().filter(|kind| *kind != Kind::Scratch) {
+            let query = Query::of(kind).with(&GPU_FIELDS).with(&[
+                Field::Thread,
+                Field::Queue,
+                Field::ScratchBytes,
+            ]);
+            let query =
+                query.with(&Field::GRID).with(&Field::WORKGROUP).with_launch_id(true).unwindowed();
+            let parts = reader.fold(&query, Observed::default, |observed, event| {
+                observed.observe(&context, kind, event)
+            })?;
+            parts.into_iter().try_for_each(|part| observed.merge(part))?;
+        }
+        let finish = |(label, mut profile): (_, Profile)| {
+            profile.median = duration_percentile(&mut std::mem::take(&mut profile.durations), 50.0);
+            (label, profile)
+        };
+        let profiles = reader.labels.all().into_iter().zip(std::mem::take(&mut observed.profiles));
+        let overlap = |(queue, mut spans): (_, Vec<Span>)| {
+            spans.sort_unstable();
+            (
+                queue,
+                (
+                    spans.iter().map(|span| span.length()).sum(),
+                    intervals::union_length(spans.into_iter()),
+                ),
+            )
+        };
+        Ok(Self {
+            profiles: profiles.filter(|(_, profile)| profile.all.count > 0).map(finish).collect(),
+            queues: observed.queues.drain().map(overlap).collect(),
+            observed,
+            missing_tables: reader.missing_tables(),
+            utilization: work.utilization()?,
+            work,
+            launches,
+            counters: counters(reader, &gpus)?,
+        })
+    }
+
+    /// The length of the time that is looked at, or 0 with no GPU work.
+    pub fn wall(&self) -> i128 {
+        self.work.wall.map_or(0, Span::length)
+    }
+
+    pub fn kernel_profiles(&self) -> impl Iterator<Item = &(Arc<Label>, Profile)> {
+        self.profiles.iter().filter(|(label, _)| label.kind == Kind::Kernel)
+    }
+}
+
+fn counters(
+    reader: &Reader,
+    gpus: &BTreeMap<i64, Agent>,
+) -> Result<BTreeMap<(Arc<str>, String), (u64, bool)>> {
+    let collected = reader.collected()?;
+    let mut seen = BTreeMap::<(usize, &str), (u64, bool)>::new();
+    for dispatch in collected.dispatches.iter().filter(|dispatch| dispatch.is_in_window) {
+        let architecture =
+            dispatch.agent_id.and_then(|id| gpus.get(&id)?.name.as_deref()).unwrap_or("this GPU");
+        for reading in &collected.readings[dispatch.readings.clone()] {
+            let (dispatches, has_counted) =
+                seen.entry((reading.counter, architecture)).or_default();
+            *dispatches += 1;
+            *has_counted =
+                *has_counted || collected.values(reading).iter().any(|value| *value != 0.0);
+        }
+    }
+    let named = |((counter, architecture), seen): ((usize, &str), _)| {
+        Some(((collected.names[counter].clone()?, architecture.into()), seen))
+    };
+    Ok(seen.into_iter().filter_map(named).collect())
+}

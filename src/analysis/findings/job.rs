@@ -1,0 +1,150 @@
+//! Rules about the processes of a trace taken together.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::evidence::Evidence;
+use super::{Finding, Rule, Severity, reaches, time};
+use crate::text;
+use crate::trace::OfProcess;
+
+/// The little that is kept of a process's evidence.
+pub struct Outline {
+    kernels: u64,
+    other_events: u64,
+    compute: i128,
+    collectives: i128,
+    counters: BTreeMap<(Arc<str>, String), (u64, bool)>,
+}
+
+impl Outline {
+    pub fn of(evidence: &Evidence) -> Self {
+        let time = |is_collective| {
+            let profiles = evidence
+                .kernel_profiles()
+                .filter(|(label, _)| label.is_collective() == is_collective);
+            profiles.map(|(_, profile)| profile.all.time).sum()
+        };
+        Self {
+            kernels: evidence.observed.kernels,
+            other_events: evidence.observed.other_events,
+            compute: time(false),
+            collectives: time(true),
+            counters: evidence.counters.clone(),
+        }
+    }
+}
+
+type Outlines = [OfProcess<Outline>];
+
+pub const RULES: [fn(&Outlines) -> Vec<Finding>; 4] =
+    [no_kernels, zero_counter, passes_summed, straggler];
+
+/// No process ran a kernel.
+fn no_kernels(outlines: &Outlines) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "no_kernels",
+        severity: Severity::Warning,
+        advice: "The GPU work may be in a child process, which writes a file of its own: open the whole \
+                 output folder with rocprof_open. Otherwise record with --kernel-trace.",
+    };
+    let others: u64 = outlines.iter().map(|(_, outline)| outline.other_events).sum();
+    let detail = format!(
+        "there are {others} other event(s) but no kernels; the GPU work may be in a child process"
+    );
+    let has_none = !outlines.is_empty() && outlines.iter().all(|(_, outline)| outline.kernels == 0);
+    Vec::from_iter(has_none.then(|| RULE.finding(None, None, detail)))
+}
+
+/// A counter that is 0 in every dispatch.
+fn zero_counter(outlines: &Outlines) -> Vec<Finding> {
+    const fn rule(advice: &'static str) -> Rule {
+        Rule { name: "zero_counter", severity: Severity::Warning, advice }
+    }
+    static ON_RDNA: Rule = rule(
+        "On gfx11 and gfx12, many counters stay 0 unless the clocks are held: run amd-smi set \
+         --perf-level stable_std, and collect again.",
+    );
+    static ELSEWHERE: Rule = rule(
+        "The kernels may never cause this event. If they should, check that no other profiler ran on the GPU.",
+    );
+    let mut counters = BTreeMap::<_, (u64, bool)>::new();
+    for (key, (dispatches, has_counted)) in
+        outlines.iter().flat_map(|(_, outline)| &outline.counters)
+    {
+        let all = counters.entry(key).or_default();
+        *all = (all.0 + dispatches, all.1 || *has_counted);
+    }
+    let silent = counters.into_iter().filter(|(_, (_, has_counted))| !has_counted);
+    silent
+        .map(|((counter, architecture), (dispatches, _))| {
+            let is_rdna = architecture.len() == 7
+                && ["gfx11", "gfx12"].iter().any(|family| architecture.starts_with(family));
+            let detail = format!(
+                "{} is 0 in all {dispatches} dispatch(es) on {architecture}",
+                text::shorten(counter, 120)
+            );
+            (if is_rdna { &ON_RDNA } else { &ELSEWHERE }).finding(Some(counter), None, detail)
+        })
+        .collect()
+}
+
+/// Processes from two counter passes.
+fn passes_summed(outlines: &Outlines) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "passes_summed",
+        severity: Severity::Warning,
+        advice: "Each pass is a whole run of the program. For times, open one pass's folder; rocprof_metrics \
+                 is the table that combines passes.",
+    };
+    let passes: BTreeSet<_> = outlines.iter().filter_map(|(process, _)| process.pass).collect();
+    let detail = format!(
+        "summaries add up {} counter passes ({}) as if they were ranks",
+        passes.len(),
+        text::list(passes.iter().map(i64::to_string))
+    );
+    Vec::from_iter((passes.len() > 1).then(|| RULE.finding(None, None, detail)))
+}
+
+/// A process whose compute kernels take 10% longer than the median of its pass.
+fn straggler(outlines: &Outlines) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "straggler",
+        severity: Severity::Advice,
+        advice: "The other ranks wait for it in every collective. rocprof_imbalance shows which kernels \
+                 differ: if all do, check its GPU's clocks; if some, its share of the work.",
+    };
+    let mut passes = BTreeMap::<_, Vec<_>>::new();
+    outlines
+        .iter()
+        .filter(|(_, outline)| outline.compute > 0)
+        .for_each(|member| passes.entry(member.0.pass).or_default().push(member));
+    let finding = |mut members: Vec<&OfProcess<Outline>>| {
+        members.sort_by_key(|(process, outline)| (outline.compute, !process.index));
+        let ((process, slowest), (_, typical)) =
+            (members[members.len() - 1], members[(members.len() - 1) / 2]);
+        let excess = slowest.compute - typical.compute;
+        let subject = process
+            .info()
+            .rank
+            .map_or(format!("process {}", process.index), |rank| format!("rank {rank}"));
+        let mut detail = format!(
+            "its compute kernels take {}, {:.0}% more than the median of {} processes",
+            time(slowest.compute),
+            excess as f64 * 100.0 / typical.compute as f64,
+            members.len()
+        );
+        if typical.collectives > 0 {
+            detail += &format!(
+                "; it spends {} in collectives, and the median process {}",
+                time(slowest.collectives),
+                time(typical.collectives)
+            );
+        }
+        reaches(excess, 10, typical.compute).then(|| Finding {
+            process: Some(process.index),
+            ..RULE.finding(Some(&subject), Some(excess), detail)
+        })
+    };
+    passes.into_values().filter_map(finding).collect()
+}

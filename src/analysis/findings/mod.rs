@@ -1,0 +1,130 @@
+//! Rules that read a trace as its owner would: can it be trusted, and what is worth a look.
+//!
+//! `evidence` measures each process once. A rule is a function of those measurements with a
+//! stated threshold, and stays silent if it lacks its inputs.
+
+mod evidence;
+mod job;
+mod performance;
+mod trust;
+
+use std::collections::BTreeMap;
+
+use self::evidence::Evidence;
+use crate::error::Result;
+use crate::text;
+use crate::trace::Selection;
+
+/// Findings of one rule that are reported for the whole trace.
+const MOST_PER_RULE: usize = 5;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Warning,
+    Advice,
+}
+
+pub struct Rule {
+    pub name: &'static str,
+    pub severity: Severity,
+    pub advice: &'static str,
+}
+
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub process: Option<usize>,
+    pub subject: Option<String>,
+    pub detail: String,
+    pub cost: Option<i128>,
+}
+
+impl Rule {
+    fn finding(
+        &'static self,
+        subject: Option<&str>,
+        cost: Option<i128>,
+        detail: String,
+    ) -> Finding {
+        Finding { rule: self, process: None, subject: subject.map(String::from), detail, cost }
+    }
+}
+
+fn time(nanoseconds: i128) -> String {
+    text::duration(nanoseconds as f64)
+}
+
+/// Such as `12.0 ms (15% of 80.0 ms)`.
+fn share(part: i128, whole: i128) -> String {
+    format!("{} ({:.0}% of {})", time(part), part as f64 * 100.0 / whole as f64, time(whole))
+}
+
+/// Whether `part` is more than nothing, and at least a percentage of `whole`.
+fn reaches(part: i128, percent: i128, whole: i128) -> bool {
+    part > 0 && whole > 0 && part * 100 >= whole * percent
+}
+
+/// Warnings first, then the dearest first.
+pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
+    let examined = selection.map(|reader| {
+        let evidence = Evidence::gather(reader)?;
+        let found: Vec<_> = trust::RULES
+            .iter()
+            .chain(&performance::RULES)
+            .flat_map(|rule| rule(&evidence))
+            .collect();
+        Ok((found, job::Outline::of(&evidence)))
+    })?;
+    let (mut found, mut outlines) = (Vec::new(), Vec::new());
+    for (process, (own, outline)) in examined {
+        found.extend(
+            own.into_iter().map(|finding| Finding { process: Some(process.index), ..finding }),
+        );
+        outlines.push((process, outline));
+    }
+    found.extend(job::RULES.iter().flat_map(|rule| rule(&outlines)));
+    Ok(condense(found))
+}
+
+/// Ranks mostly share their faults, so each is told once, for the process where it is worst.
+fn condense(mut found: Vec<Finding>) -> Vec<Finding> {
+    found.sort_by(|a, b| {
+        let key = |finding: &Finding| {
+            (
+                finding.rule.severity,
+                std::cmp::Reverse(finding.cost),
+                finding.rule.name,
+                finding.process,
+            )
+        };
+        key(a).cmp(&key(b)).then_with(|| (&a.subject, &a.detail).cmp(&(&b.subject, &b.detail)))
+    });
+    let mut kept: Vec<(Finding, usize)> = Vec::new();
+    let mut places = BTreeMap::<&str, Vec<usize>>::new();
+    for finding in found {
+        let places = places.entry(finding.rule.name).or_default();
+        let is_about_gpu = |finding: &Finding| {
+            finding.subject.as_ref().is_some_and(|subject| subject.starts_with("GPU "))
+        };
+        let is_same = |other: &Finding| {
+            other.subject == finding.subject || (is_about_gpu(other) && is_about_gpu(&finding))
+        };
+        match places.iter().find(|&&place| is_same(&kept[place].0)) {
+            Some(&place) => kept[place].1 += 1,
+            None if places.len() < MOST_PER_RULE => {
+                places.push(kept.len());
+                kept.push((finding, 0));
+            }
+            None => {}
+        }
+    }
+    let annotate = |(mut finding, others): (Finding, usize)| {
+        if others > 0 {
+            finding.detail += &format!(
+                ". This is the worst of {} such cases across processes and GPUs",
+                others + 1
+            );
+        }
+        finding
+    };
+    kept.into_iter().map(annotate).collect()
+}

@@ -1,0 +1,190 @@
+//! When each GPU of a process worked: its utilization, its gaps and its timeline.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroI64;
+use std::sync::Arc;
+
+use super::intervals::{self, Stretch};
+use crate::error::{Grow, Result};
+use crate::trace::agents::GPU_FIELDS;
+use crate::trace::events::Query;
+use crate::trace::launches::Launches;
+use crate::trace::window::{Span, nanoseconds};
+use crate::trace::{Kind, Label, LabelId, Reader};
+
+/// A kernel or a copy.
+#[derive(Clone, Copy)]
+pub struct Activity {
+    pub span: Span,
+    pub label: LabelId,
+    launch_id: Option<NonZeroI64>,
+}
+
+/// Each class is hidden by those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Class {
+    Compute,
+    Collective,
+    Copy,
+}
+
+/// All the GPU work of a process, whatever the window, less what ends before it starts.
+#[derive(Default)]
+pub struct GpuWork {
+    /// By GPU index, and sorted by start.
+    pub by_gpu: BTreeMap<i64, Vec<Activity>>,
+    /// The time that is looked at. None if there is none.
+    pub wall: Option<Span>,
+    pub labels: Vec<Arc<Label>>,
+    pub classes: Vec<Class>,
+}
+
+pub struct Utilization {
+    pub gpu: i64,
+    pub wall: i64,
+    pub compute: i64,
+    pub exposed_communication: i64,
+    pub exposed_copy: i64,
+    pub busy: i64,
+    pub summed: i64,
+}
+
+pub struct Gap {
+    pub gpu: i64,
+    pub span: Span,
+    pub previous: Arc<Label>,
+    pub next: Arc<Label>,
+    /// Whether the next work's launch call ended after the gap began. None if it is not traced.
+    pub is_hosts: Option<bool>,
+}
+
+pub struct Bucket {
+    pub gpu: i64,
+    pub index: usize,
+    pub span: Span,
+    pub busy: i128,
+}
+
+impl GpuWork {
+    pub fn read(reader: &Reader, with_launch_ids: bool) -> Result<Self> {
+        let (agents, launches) = (reader.agents()?, reader.launches_for_window()?);
+        let mut work = Self::default();
+        for kind in [Kind::Kernel, Kind::Copy] {
+            let query = Query::of(kind)
+                .with(&GPU_FIELDS)
+                .with_launch_id(with_launch_ids || launches.is_some());
+            let parts = reader.fold(&query.unwindowed(), Self::default, |part, event| {
+                let Some(gpu) =
+                    agents.gpu_of(reader, kind, event)?.filter(|_| !event.span.is_reversed())
+                else {
+                    return Ok(());
+                };
+                let launch_call = launches
+                    .as_ref()
+                    .and_then(|launches| launches.find(event.launch_id))
+                    .map(|launch| launch.span);
+                if reader
+                    .window
+                    .is_none_or(|window| window.admit(event.span, launch_call).is_some())
+                {
+                    event.span.widen(&mut part.wall);
+                }
+                let launch_id = event.launch_id.and_then(NonZeroI64::new);
+                part.by_gpu.entry(gpu).or_default().try_push(Activity {
+                    span: event.span,
+                    label: event.label,
+                    launch_id,
+                })
+            })?;
+            for part in parts {
+                part.wall.inspect(|wall| wall.widen(&mut work.wall));
+                part.by_gpu.into_iter().try_for_each(|(gpu, more)| {
+                    work.by_gpu.entry(gpu).or_default().try_append(more)
+                })?;
+            }
+        }
+        if let (Some(window), None) = (reader.window, launches) {
+            work.wall = Some(window.span).filter(|span| !span.is_reversed());
+        }
+        // Every length inside the wall then fits too.
+        nanoseconds(work.wall.map_or(0, Span::length))?;
+        let labels = reader.labels.all();
+        // Label ids depend on the threads, so ties go by name.
+        let tiebreak =
+            |activity: &Activity| (&labels[activity.label as usize].name, activity.launch_id);
+        for activities in work.by_gpu.values_mut() {
+            activities.sort_unstable_by(|a, b| {
+                a.span.cmp(&b.span).then_with(|| tiebreak(a).cmp(&tiebreak(b)))
+            });
+            reader.job().advance(0)?;
+        }
+        let class = |label: &Arc<Label>| match label.kind {
+            Kind::Copy => Class::Copy,
+            _ if label.is_collective() => Class::Collective,
+            _ => Class::Compute,
+        };
+        Ok(Self { classes: labels.iter().map(class).collect(), labels, ..work })
+    }
+
+    /// Each GPU's activities, with the wall, if there is one.
+    pub fn gpus(&self) -> impl Iterator<Item = (i64, &[Activity], Span)> {
+        self.by_gpu.iter().filter_map(|(gpu, activities)| Some((*gpu, &activities[..], self.wall?)))
+    }
+
+    pub fn utilization(&self) -> Result<Vec<Utilization>> {
+        let of_gpu = |(gpu, activities, wall): (i64, &[Activity], Span)| {
+            let up_to = |class: Class| {
+                let counted = activities
+                    .iter()
+                    .filter(move |activity| self.classes[activity.label as usize] <= class);
+                counted.map(|activity| activity.span.clip(wall))
+            };
+            let [compute, kernels, busy] = [Class::Compute, Class::Collective, Class::Copy]
+                .map(|class| intervals::union_length(up_to(class)) as i64);
+            Ok(Utilization {
+                gpu,
+                wall: wall.length() as i64,
+                compute,
+                exposed_communication: kernels - compute,
+                exposed_copy: busy - kernels,
+                busy,
+                summed: nanoseconds(up_to(Class::Copy).map(Span::length).sum())?,
+            })
+        };
+        self.gpus().map(of_gpu).collect()
+    }
+
+    /// The idle spans between each GPU's activities, cut to the wall.
+    pub fn gaps<'a>(&'a self, launches: Option<&'a Launches>) -> impl Iterator<Item = Gap> {
+        self.gpus().flat_map(move |(gpu, activities, wall)| {
+            let mut before: Option<Stretch<&Activity>> = None;
+            intervals::stretches(activities.iter().map(|activity| (activity.span, activity)))
+                .filter_map(move |after| {
+                    let (next, end) = (after.first, after.span.start);
+                    let Stretch { span: Span { end: start, .. }, last: previous, .. } =
+                        before.replace(after)?;
+                    let span =
+                        Some(Span { start, end }.clip(wall)).filter(|span| span.length() > 0)?;
+                    let launch =
+                        launches.and_then(|launches| launches.find(next.launch_id.map(i64::from)));
+                    let [previous, next] = [previous, next]
+                        .map(|activity| self.labels[activity.label as usize].clone());
+                    Some(Gap {
+                        gpu,
+                        span,
+                        previous,
+                        next,
+                        is_hosts: launch.map(|launch| launch.span.end > start),
+                    })
+                })
+        })
+    }
+
+    pub fn timeline(&self, buckets: i64) -> impl Iterator<Item = Bucket> {
+        self.gpus().flat_map(move |(gpu, activities, wall)| {
+            let coverage =
+                intervals::coverage(activities.iter().map(|activity| activity.span), wall, buckets);
+            coverage.enumerate().map(move |(index, (span, busy))| Bucket { gpu, index, span, busy })
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! Events and kernels one by one, with the query's constraints applied during the scan.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::ranges::Ranges;
+use crate::error::Result;
+use crate::trace::agents::GPU_FIELDS;
+use crate::trace::events::{Event, Field, Query};
+use crate::trace::symbols::{Registers, Symbols};
+use crate::trace::window::{Span, nanoseconds};
+use crate::trace::{Kind, Label, LabelId, Reader};
+
+/// Which events a query can use, and which of their dearer columns.
+#[derive(Clone)]
+pub struct Filter {
+    pub kind: Option<String>,
+    pub domain: Option<String>,
+    pub name: Option<String>,
+    pub gpu: Option<i64>,
+    pub start: RangeInclusive<i64>,
+    pub end: RangeInclusive<i64>,
+    pub with_gpu: bool,
+    pub with_launch_id: bool,
+    pub with_launch_call: bool,
+    pub with_range: bool,
+}
+
+pub struct EventRow {
+    pub rowid: i64,
+    pub label: Arc<Label>,
+    pub gpu: Option<i64>,
+    pub queue: Option<i64>,
+    pub stream: Option<i64>,
+    pub tid: Option<i64>,
+    pub span: Span,
+    pub bytes: Option<i64>,
+    pub launch_id: Option<i64>,
+}
+
+pub struct KernelRow {
+    pub event: EventRow,
+    pub dispatch_id: Option<i64>,
+    pub shape: Shape,
+    pub registers: Registers,
+    pub lds_bytes: Option<i64>,
+    pub scratch_bytes: Option<i64>,
+    /// The launch call, and the time from its end to the kernel's start.
+    pub launch: Option<(Arc<Label>, i64)>,
+    pub range: Option<(i64, Arc<Label>)>,
+}
+
+/// How many work-items a kernel was launched with, and how they are grouped.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub grid: [Option<i64>; 3],
+    pub workgroup: [Option<i64>; 3],
+}
+
+impl Shape {
+    pub fn of(kernel: &Event) -> Result<Self> {
+        let read = |[x, y, z]: [Field; 3]| -> Result<_> {
+            Ok([kernel.get(x)?, kernel.get(y)?, kernel.get(z)?])
+        };
+        Ok(Self { grid: read(Field::GRID)?, workgroup: read(Field::WORKGROUP)? })
+    }
+
+    /// A partial workgroup at the edge of the grid counts as one.
+    pub fn workgroups(&self) -> Option<i64> {
+        self.grid.iter().zip(&self.workgroup).try_fold(1i64, |product, (grid, workgroup)| {
+            let (grid, workgroup) = (
+                u64::try_from((*grid)?).ok()?,
+                u64::try_from((*workgroup)?).ok().filter(|size| *size > 0)?,
+            );
+            product.checked_mul(grid.div_ceil(workgroup) as i64)
+        })
+    }
+}
+
+/// A query for the events of one kind, and what makes a row of each that passes the filter.
+fn picker(
+    reader: &Reader,
+    kind: Kind,
+    filter: Filter,
+) -> Result<(Query, impl FnMut(&Reader, &Event) -> Result<Option<EventRow>> + use<>)> {
+    let query = Query::of(kind).in_domain(filter.domain.as_deref()).with(&GPU_FIELDS).with(&[
+        Field::Queue,
+        Field::Thread,
+        Field::Bytes,
+    ]);
+    let query =
+        query.with_launch_id(filter.with_launch_id || filter.with_launch_call || filter.with_range);
+    let (agents, threads) = (reader.agents()?, reader.threads()?);
+    let mut wanted_labels = HashMap::<LabelId, Option<Arc<Label>>>::default();
+    let pick = move |reader: &Reader, event: &Event| {
+        if !filter.start.contains(&event.span.start) || !filter.end.contains(&event.span.end) {
+            return Ok(None);
+        }
+        let is_wanted = |label: &Arc<Label>| {
+            filter.name.is_none() || label.name.as_deref() == filter.name.as_deref()
+        };
+        let label = wanted_labels
+            .entry(event.label)
+            .or_insert_with(|| Some(reader.labels.get(event.label)).filter(is_wanted));
+        let Some(label) = label else { return Ok(None) };
+        let gpu = if filter.with_gpu { agents.gpu_of(reader, kind, event)? } else { None };
+        if filter.gpu.is_some() && gpu != filter.gpu {
+            return Ok(None);
+        }
+        Ok(Some(EventRow {
+            rowid: event.rowid(),
+            label: label.clone(),
+            gpu,
+            queue: event.get(Field::Queue)?,
+            stream: event.get(Field::Stream)?,
+            tid: event.get(Field::Thread)?.and_then(|thread| *threads.get(&thread)?),
+            span: event.span,
+            bytes: event.get(Field::Bytes)?,
+            launch_id: event.launch_id,
+        }))
+    };
+    Ok((query, pick))
+}
+
+/// The events of each kind in turn, in the order in which they were recorded.
+pub fn events(
+    reader: Arc<Reader>,
+    filter: &Filter,
+) -> Result<impl Iterator<Item = Result<Vec<EventRow>>> + use<>> {
+    let is_wanted = |kind: &Kind| {
+        filter.kind.as_deref().is_none_or(|name| name == kind.name())
+            && filter.domain.as_deref().is_none_or(|domain| kind.can_be_in(domain))
+            && (filter.gpu.is_none() || kind.domain().is_some())
+    };
+    let open = |kind| {
+        let (query, pick) = picker(&reader, kind, filter.clone())?;
+        reader.clone().stream(&query, pick)
+    };
+    Ok(Kind::ALL
+        .into_iter()
+        .filter(is_wanted)
+        .map(open)
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten())
+}
+
+pub fn kernels(
+    reader: Arc<Reader>,
+    filter: &Filter,
+) -> Result<impl Iterator<Item = Result<Vec<KernelRow>>> + use<>> {
+    let (query, mut pick) = picker(&reader, Kind::Kernel, filter.clone())?;
+    let query = query.with(&Field::GRID).with(&Field::WORKGROUP).with(&[
+        Field::DispatchId,
+        Field::LdsBytes,
+        Field::ScratchBytes,
+    ]);
+    let mut symbols = Symbols::open(&reader)?;
+    let launches =
+        (filter.with_launch_call || filter.with_range).then(|| reader.launches()).transpose()?;
+    let enclosing = match &launches {
+        Some(launches) if filter.with_range => Some(Ranges::read(&reader)?.around(launches)),
+        _ => None,
+    };
+    let labels = reader.labels.all();
+    reader.stream(&query, move |reader, kernel| {
+        let Some(event) = pick(reader, kernel)? else { return Ok(None) };
+        let position = launches.as_ref().and_then(|launches| launches.position(kernel.launch_id));
+        let launch = launches.as_ref().zip(position).map(|(launches, position)| {
+            let call = launches.all()[position];
+            let delay =
+                Span { start: call.span.end, end: kernel.recorded_start()? }.length().max(0);
+            Ok::<_, crate::error::Error>((labels[call.label as usize].clone(), nanoseconds(delay)?))
+        });
+        Ok(Some(KernelRow {
+            event,
+            dispatch_id: kernel.get(Field::DispatchId)?,
+            shape: Shape::of(kernel)?,
+            registers: symbols.registers(kernel)?,
+            lds_bytes: kernel.get(Field::LdsBytes)?,
+            scratch_bytes: kernel.get(Field::ScratchBytes)?,
+            launch: launch.transpose()?,
+            range: enclosing
+                .as_ref()
+                .zip(position)
+                .and_then(|(enclosing, position)| enclosing.of(position)),
+        }))
+    })
+}

@@ -1,0 +1,184 @@
+//! How to compute a metric from the counters that one dispatch has, in as few passes as may be.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::counters::expression::{Expression, Layout, Program, Scope, Values};
+use crate::counters::{Body, Catalog};
+use crate::error::{Error, Result, error};
+use crate::text;
+
+/// Where a collected counter is.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub pass: usize,
+    /// Its position among the dispatch's readings, and among the pass's counters.
+    pub reading: usize,
+    pub counter: usize,
+    /// How many values it has.
+    pub count: usize,
+}
+
+pub struct Recipe {
+    pub name: Arc<str>,
+    pub expression: Arc<str>,
+    /// In order, and at least one.
+    pub passes: Vec<usize>,
+    program: Program,
+    /// None stands for the dispatch's duration.
+    inputs: Vec<Option<(Source, Arc<Layout>)>>,
+}
+
+impl Recipe {
+    pub fn evaluate<'a>(
+        &self,
+        read: impl Fn(&Source) -> &'a [f64],
+        duration: i64,
+    ) -> Result<Values> {
+        let input = |input: &Option<(Source, Arc<Layout>)>| match input {
+            Some((source, layout)) => Values::new(read(source).into(), layout.clone()),
+            None => Values::One(duration as f64),
+        };
+        let inputs: Vec<_> = self.inputs.iter().map(input).collect();
+        Ok(self
+            .program
+            .evaluate(&inputs.iter().map(Some).collect::<Vec<_>>())?
+            .expect("no input is NULL"))
+    }
+}
+
+/// The counters that were collected for one dispatch, on its GPU.
+pub struct Available {
+    catalog: Catalog,
+    /// Each with its definition, if it is derived.
+    counters: Vec<(Arc<str>, Source, Option<Expression>)>,
+}
+
+/// The scope in which the inputs are what some of the passes collected.
+struct Collected<'a> {
+    available: &'a Available,
+    passes: &'a [usize],
+    /// Positions among the available counters, or None for the duration.
+    used: Vec<Option<usize>>,
+}
+
+impl Scope for Collected<'_> {
+    fn input(&mut self, expression: &Expression) -> Result<Option<usize>> {
+        let name = if let Expression::Name(name) = expression { Some(&**name) } else { None };
+        // A collected TCC_HIT_sum also serves where a formula spells out its definition.
+        let gives = |(own, source, definition): &(Arc<str>, Source, Option<Expression>)| {
+            self.passes.contains(&source.pass)
+                && (name == Some(own) || definition.as_ref() == Some(expression))
+        };
+        let found = self.available.counters.iter().position(gives);
+        Ok((found.is_some() || name == Some("duration_ns")).then(|| {
+            self.used.push(found);
+            self.used.len() - 1
+        }))
+    }
+
+    fn meaning(&mut self, name: &str) -> Result<Option<Expression>> {
+        self.available.catalog.meaning(name)
+    }
+
+    fn missing(&mut self, name: &str) -> Error {
+        let collected: BTreeSet<_> =
+            self.available.counters.iter().map(|(name, ..)| name).collect();
+        error!(
+            "{} was not collected, and is no constant that the trace recorded; the trace has {}",
+            text::quote(name),
+            text::list(collected)
+        )
+    }
+}
+
+impl Available {
+    pub fn new(catalog: Catalog, sources: Vec<(Arc<str>, Source)>) -> Self {
+        // A number is no input, even if a counter that is defined as one was collected.
+        let definition = |name: &str| {
+            catalog
+                .meaning(name)
+                .ok()
+                .flatten()
+                .filter(|meaning| !matches!(meaning, Expression::Number(_)))
+        };
+        let counters = sources
+            .into_iter()
+            .map(|(name, source)| (name.clone(), source, definition(&name)))
+            .collect();
+        Self { catalog, counters }
+    }
+
+    /// A recipe for each derived counter that needs some collected ones, and no others.
+    pub fn metrics(&self) -> Vec<Recipe> {
+        let recipes = self.catalog.definitions.values().filter_map(|definition| {
+            let Body::Derived(text, _) = &definition.body else { return None };
+            let name = Expression::Name(definition.name.clone());
+            let is_collected = |pass: &usize| {
+                self.counters
+                    .iter()
+                    .any(|(own, source, _)| *own == definition.name && source.pass == *pass)
+            };
+            // A collected value wins over a computed one.
+            match self.passes().into_iter().find(is_collected) {
+                Some(pass) => self.bind(&definition.name, text, &name, &[pass]).ok(),
+                None => self.recipe(&definition.name, text, &name).ok(),
+            }
+        });
+        recipes.filter(|recipe| recipe.inputs.iter().any(Option::is_some)).collect()
+    }
+
+    fn passes(&self) -> Vec<usize> {
+        self.counters
+            .iter()
+            .map(|(_, source, _)| source.pass)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
+    /// From one pass if any has all the inputs, and else from passes of which none can be spared.
+    pub fn recipe(&self, name: &str, text: &str, expression: &Expression) -> Result<Recipe> {
+        let mut passes = self.passes();
+        let mut recipe = self.bind(name, text, expression, &passes)?;
+        if let Some(recipe) =
+            passes.iter().find_map(|pass| self.bind(name, text, expression, &[*pass]).ok())
+        {
+            return Ok(recipe);
+        }
+        for spared in passes.clone().into_iter().rev() {
+            let fewer: Vec<_> = passes.iter().copied().filter(|pass| *pass != spared).collect();
+            if let Ok(smaller) = self.bind(name, text, expression, &fewer) {
+                (recipe, passes) = (smaller, fewer);
+            }
+        }
+        Ok(recipe)
+    }
+
+    fn bind(
+        &self,
+        name: &str,
+        text: &str,
+        expression: &Expression,
+        passes: &[usize],
+    ) -> Result<Recipe> {
+        let mut scope = Collected { available: self, passes, used: Vec::new() };
+        let program = Program::bind(expression, &mut scope)?;
+        if passes.is_empty() {
+            return Err(error!("the trace's counters have no names; record it again"));
+        }
+        let input = |position: usize| {
+            let (name, source, _) = &self.counters[position];
+            let axes = self.catalog.counter(name).ok().and_then(|counter| counter.axes);
+            (*source, Arc::new(Layout::recorded(axes, source.count)))
+        };
+        let inputs = scope.used.iter().map(|used| used.map(input)).collect();
+        Ok(Recipe {
+            name: name.into(),
+            expression: text.into(),
+            passes: passes.into(),
+            program,
+            inputs,
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! Answers about traces: plain Rust over the types of `trace`.
+
+pub mod busy;
+pub mod deviation;
+pub mod diff;
+pub mod findings;
+pub mod gpu_work;
+pub mod imbalance;
+pub mod intervals;
+pub mod listing;
+pub mod metrics;
+pub mod ranges;
+pub mod statistics;
+pub mod summary;

@@ -1,0 +1,114 @@
+//! Which trace a query is about, and which part of it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::cache::Key;
+use super::{Connection, views};
+use crate::error::{Result, bail};
+use crate::sqlite::Value;
+use crate::sqlite::table::Request;
+use crate::trace::window::WindowSetting;
+use crate::trace::{Job, Selection, Trace};
+
+impl Connection {
+    pub fn job(&self) -> Result<Arc<Job>> {
+        Job::new(&self.host)
+    }
+
+    /// The open trace, which may have no processes.
+    pub(super) fn open_trace(&self, job: &Arc<Job>) -> Result<Trace> {
+        let opened = self.opened.borrow().clone();
+        opened.map_or_else(|| self.library.attached(job), |files| self.library.reopen(&files, job))
+    }
+
+    /// The trace at a path, or else the open one. It has at least one process.
+    pub fn trace(&self, path: Option<&str>, job: &Arc<Job>) -> Result<Trace> {
+        if let Some(path) = path {
+            self.permit("name a path")?;
+            return self.library.find(&[path], job);
+        }
+        let trace = self.open_trace(job)?;
+        if trace.processes.is_empty() {
+            let found =
+                trace.passed_over.first().map_or(String::new(), |other| format!(" ({other})"));
+            bail!(
+                "no trace is open{found}; start sqlite3 on a rocprofv3 results.db, or call rocprof_open('file, folder or glob')"
+            );
+        }
+        Ok(trace)
+    }
+
+    /// The window of a query: its own arguments, or else the connection's.
+    pub fn window(&self, request: &Request) -> Result<Option<WindowSetting>> {
+        WindowSetting::new(
+            ["from_time", "to_time", "window_mode"].map(|name| request.argument(name)),
+            self.window.borrow().as_ref(),
+        )
+    }
+
+    /// The trace and window of a query.
+    pub fn whole_selection(&self, request: &Request) -> Result<Selection> {
+        let (job, window) = (self.job()?, self.window(request)?);
+        Selection::whole(self.trace(request.text("trace")?, &job)?, job).within(window.as_ref())
+    }
+
+    /// The same, with only the process that the query asks for, if it does.
+    pub fn selection(&self, request: &Request) -> Result<Selection> {
+        let selection = self.whole_selection(request)?;
+        Ok(match request.required_integer("process") {
+            Some(wanted) => selection.only(|process| process.index as i64 == wanted),
+            None => selection,
+        })
+    }
+
+    /// The rows that `compute` makes of a query's trace and window, or those from the last time.
+    /// `variant` must hold whatever else they depend on.
+    pub fn cached<R: 'static>(
+        &self,
+        request: &Request,
+        variant: impl std::fmt::Debug,
+        compute: impl FnOnce(&Selection) -> Result<Vec<R>>,
+    ) -> Result<Arc<Vec<R>>> {
+        let (job, window) = (self.job()?, self.window(request)?);
+        let trace = self.trace(request.text("trace")?, &job)?;
+        let key = Key::new(format!("{variant:?}"), &trace, window.clone());
+        self.cache.get(key, || compute(&Selection::whole(trace, job).within(window.as_ref())?))
+    }
+
+    /// Opens some paths, or with none, goes back to the main and attached databases.
+    /// Gives the number of processes.
+    pub fn open(&self, paths: &[&str]) -> Result<usize> {
+        self.change(|| {
+            let job = self.job()?;
+            let trace = if paths.is_empty() {
+                self.library.attached(&job)?
+            } else {
+                self.library.find(paths, &job)?
+            };
+            self.opened.replace((!paths.is_empty()).then(|| Rc::new(trace.files())));
+            let _ = views::install(&self.host);
+            Ok(trace.processes.len())
+        })
+    }
+
+    /// Sets or lifts the window, and describes it. One that the open trace has no place for is refused.
+    pub fn set_window(&self, arguments: [&Value; 3]) -> Result<String> {
+        self.change(|| {
+            let (window, job) = (WindowSetting::new(arguments, None)?, self.job()?);
+            if window.is_some() {
+                let trace = self.open_trace(&job)?;
+                if !trace.processes.is_empty() {
+                    Selection::whole(trace, job).within(window.as_ref())?;
+                }
+            }
+            self.window.replace(window);
+            let _ = views::install(&self.host);
+            Ok(self.describe_window())
+        })
+    }
+
+    pub fn describe_window(&self) -> String {
+        self.window.borrow().as_ref().map_or("the whole trace".into(), WindowSetting::to_string)
+    }
+}

@@ -1,0 +1,31 @@
+//! GPUs and CPUs: from the driver, HSA, a trace or a built-in model, with their counter blocks.
+
+mod agent;
+mod aqlprofile;
+pub mod blocks;
+mod hsa;
+mod machine;
+pub mod models;
+mod recorded;
+mod rocm;
+mod topology;
+mod visibility;
+
+pub use agent::{Agent, Source};
+pub use hsa::SamplingMode;
+pub use machine::Machine;
+pub use rocm::definitions_candidates;
+
+/// What was found or tried for one part of the system.
+#[derive(Clone)]
+pub struct Status {
+    pub component: &'static str,
+    pub state: &'static str,
+    pub detail: String,
+}
+
+impl Status {
+    pub fn new(component: &'static str, state: &'static str, detail: impl Into<String>) -> Self {
+        Self { component, state, detail: detail.into() }
+    }
+}

@@ -1,0 +1,111 @@
+//! The one error type: a message for the person at the SQL prompt.
+
+use std::collections::TryReserveError;
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Boxed, so that a `Result` stays small in the loops that run for every event.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Reason>);
+
+#[derive(Clone, Debug)]
+enum Reason {
+    Message(String),
+    Interrupted,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(Box::new(Reason::Message(message.into())))
+    }
+
+    /// The host asked for the running statement to stop.
+    pub fn interrupted() -> Self {
+        Self(Box::new(Reason::Interrupted))
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        matches!(*self.0, Reason::Interrupted)
+    }
+
+    /// Puts the name of a table, file or counter in front of the message.
+    pub fn within(self, place: impl fmt::Display) -> Self {
+        match &*self.0 {
+            Reason::Message(message) => Self::new(format!("{place}: {message}")),
+            Reason::Interrupted => self,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Reason::Message(message) => formatter.write_str(message),
+            Reason::Interrupted => formatter.write_str("interrupted"),
+        }
+    }
+}
+
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        Self::new("out of memory; ask for fewer processes or columns, or set a window")
+    }
+}
+
+/// Makes an [`Error`] from a format string.
+macro_rules! error {
+    ($($format:tt)*) => { $crate::error::Error::new(format!($($format)*)) };
+}
+
+/// Returns an [`Error`] made from a format string.
+macro_rules! bail {
+    ($($format:tt)*) => { return Err($crate::error::error!($($format)*)) };
+}
+
+pub(crate) use {bail, error};
+
+/// Growth of the lists whose length follows the trace's. A failed `push` would abort the host.
+pub trait Grow<T> {
+    fn try_push(&mut self, item: T) -> Result<()>;
+    fn try_append(&mut self, more: Vec<T>) -> Result<()>;
+}
+
+impl<T> Grow<T> for Vec<T> {
+    #[inline]
+    fn try_push(&mut self, item: T) -> Result<()> {
+        self.try_reserve(1)?;
+        self.push(item);
+        Ok(())
+    }
+
+    fn try_append(&mut self, mut more: Vec<T>) -> Result<()> {
+        if self.is_empty() {
+            *self = more;
+        } else {
+            self.try_reserve(more.len())?;
+            self.append(&mut more);
+        }
+        Ok(())
+    }
+}
+
+/// Joins the lists that several threads made.
+pub fn concatenate<T>(parts: impl IntoIterator<Item = Vec<T>>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    parts.into_iter().try_for_each(|part| all.try_append(part))?;
+    Ok(all)
+}
+
+/// Locks a mutex whose content stays valid even if a panic was caught while it was held.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// As `collect`, for a list whose length follows the trace's.
+pub fn try_collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    items.into_iter().try_for_each(|item| all.try_push(item))?;
+    Ok(all)
+}

@@ -1,0 +1,97 @@
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Function;
+use crate::connection::{Connection, views};
+use crate::error::{Result, bail, error};
+use crate::sqlite::{Body, Db, Effect, Value};
+use crate::text::{self, identifier};
+
+/// Stored as `PRAGMA user_version` and in `export_info`. Later releases must open every earlier one.
+const FORMAT_VERSION: i64 = 1;
+/// "ROCS", stored as `PRAGMA application_id`.
+const APPLICATION_ID: u32 = 0x524f_4353;
+/// Exported without their `rocprof_`, so that they never hide the live ones.
+const TABLES: [&str; 7] =
+    ["summary", "summary_by_rank", "processes", "utilization", "timeline", "imbalance", "findings"];
+
+pub fn function() -> Function {
+    Function {
+        signature: "rocprof_export(path)",
+        about: "Writes the views and the main results as plain tables into a new SQLite file, for tools that cannot load extensions. Gives the number of tables. It never overwrites.",
+        example: "SELECT rocprof_export('summary.db')",
+        arguments: 1..=1,
+        effect: Effect::Changes,
+        body: Body::Scalar(|connection, call| {
+            connection.permit("write a file")?;
+            let path = call
+                .argument(0)
+                .text("path")?
+                .filter(|path| !path.is_empty())
+                .ok_or_else(|| call.argument(0).unexpected("path", "a new file's name"))?;
+            export(connection, Path::new(path)).map(Value::from)
+        }),
+    }
+}
+
+fn export(connection: &Connection, path: &Path) -> Result<usize> {
+    let cannot_write = |cause: std::io::Error| {
+        error!("{} cannot be written: {}", text::quote_path(path), cause.kind())
+    };
+    if path.symlink_metadata().is_ok() {
+        bail!(
+            "{} exists, and is never overwritten; remove it or choose another name",
+            text::quote_path(path)
+        );
+    }
+    // Written beside its place and then moved there, so that a failure leaves nothing.
+    let folder = std::path::absolute(path).map_err(cannot_write)?.with_file_name("");
+    let draft = tempfile::Builder::new()
+        .prefix(".rocprof_export")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+        .map_err(cannot_write)?;
+    let count = write_tables(connection, &Db::open_to_write(draft.path())?)?;
+    draft.persist_noclobber(path).map_err(|failed| cannot_write(failed.error))?;
+    Ok(count)
+}
+
+fn write_tables(connection: &Connection, file: &Arc<Db>) -> Result<usize> {
+    file.execute("PRAGMA journal_mode = OFF")?;
+    file.execute("BEGIN")?;
+    file.execute(&format!("PRAGMA application_id = {APPLICATION_ID}"))?;
+    file.execute(&format!("PRAGMA user_version = {FORMAT_VERSION}"))?;
+    file.execute("CREATE TABLE export_info (format_version INTEGER, extension_version TEXT, time_window TEXT)")?;
+    let mut info = file.prepare("INSERT INTO export_info VALUES (?, ?, ?)")?;
+    info.restart([
+        FORMAT_VERSION.into(),
+        env!("CARGO_PKG_VERSION").into(),
+        connection.describe_window().into(),
+    ])?;
+    info.step()?;
+    // From the views' own text, since they may be absent, or their names taken.
+    let sources = views::all().map(|view| (view.name, view.select.to_string()));
+    let sources: Vec<_> = sources
+        .chain(TABLES.map(|name| (name, format!("SELECT * FROM main.rocprof_{name}"))))
+        .collect();
+    sources.iter().try_for_each(|(name, select)| copy(&connection.host, select, file, name))?;
+    file.execute("COMMIT").map(|()| sources.len())
+}
+
+fn copy(host: &Arc<Db>, select: &str, file: &Arc<Db>, table: &str) -> Result<()> {
+    let mut rows = host.prepare(select)?;
+    let columns: Vec<_> =
+        rows.columns().iter().map(|(name, kind)| format!("{} {kind}", identifier(name))).collect();
+    file.execute(&format!("CREATE TABLE {table} ({})", columns.join(", ")))?;
+    let mut insert = file.prepare(&format!(
+        "INSERT INTO {table} VALUES ({})",
+        vec!["?"; columns.len()].join(", ")
+    ))?;
+    while rows.step()? {
+        insert.restart(rows.values())?;
+        insert.step()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,28 @@
+//! The functions. Each file declares a few that belong together, and calls into the core.
+
+mod counters;
+mod export;
+mod intervals;
+mod names;
+mod report;
+mod settings;
+mod statistics;
+
+use crate::connection::Connection;
+
+type Function = crate::sqlite::Function<Connection>;
+
+/// In the order of the reference.
+pub fn all() -> Vec<Function> {
+    [
+        settings::all(),
+        counters::all(),
+        names::all(),
+        intervals::all(),
+        statistics::all(),
+        vec![export::function(), report::function()],
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

@@ -1,0 +1,79 @@
+//! What the fuzz targets run: each parser on any bytes, with the properties that must hold.
+
+use std::sync::Arc;
+
+use crate::counters::eval::Evaluator;
+use crate::counters::expression::Expression;
+use crate::counters::inputs::Inputs;
+use crate::error::{Result, error};
+use crate::trace::pages::{self, LeafReader, PageFile, Pages, create_table};
+use crate::trace::window::Bound;
+
+impl PageFile for Vec<u8> {
+    fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let bytes = self.get(offset as usize..).and_then(|rest| rest.get(..buffer.len()));
+        bytes.map(|bytes| buffer.copy_from_slice(bytes)).ok_or_else(|| error!("cut short"))
+    }
+}
+
+/// Reads the first pages of a database as tables. Every row that a scan gives must be found again.
+pub fn pages(file: &[u8]) {
+    let open = |header| Pages::new(Box::new(file.to_vec()), header, file.len() as u64);
+    let Some(pages) = file.first_chunk().and_then(open).map(Arc::new) else { return };
+    for leaves in (1..8).filter_map(|root| pages::leaves(&pages, root).ok()).map(Arc::new) {
+        let [mut scan, mut lookup] =
+            [(); 2].map(|()| LeafReader::new(pages.clone(), leaves.clone(), 6));
+        let _ = scan.visit(0..leaves.len(), |rowid, record| {
+            for position in 0..6 {
+                let value = record.get(position);
+                assert!(
+                    record
+                        .quick_integer(position)
+                        .is_none_or(|quick| value == Some(pages::record::Stored::Integer(quick)))
+                );
+                if let Some(pages::record::Stored::Bytes(sql)) = value {
+                    create_table::parse(&String::from_utf8_lossy(sql));
+                }
+            }
+            // A later cell of the page may be out of order, and then mislead the search.
+            assert!(
+                lookup.find(rowid)?.is_none_or(|found| found.get(0) == record.get(0))
+                    || scan_is_unsound(&pages, &leaves)
+            );
+            Ok(())
+        });
+    }
+}
+
+fn scan_is_unsound(pages: &Arc<Pages>, leaves: &Arc<Vec<pages::Leaf>>) -> bool {
+    LeafReader::new(pages.clone(), leaves.clone(), 6).visit(0..leaves.len(), |_, _| Ok(())).is_err()
+}
+
+/// Parses the first line as an expression, and evaluates it on the rest as values.
+pub fn expression(input: &str) {
+    let (text, values) = input.split_once('\n').unwrap_or((input, "{}"));
+    let Ok(parsed) = Expression::parse(text) else { return };
+    // Writing it out adds parentheses, which may take it past the limits.
+    assert!(Expression::parse(&parsed.to_string()).map_or_else(
+        |error| error.to_string().contains("more than") || text.len() > 1000,
+        |again| again == parsed
+    ));
+    if let (Ok(mut evaluator), Ok(inputs)) = (Evaluator::new(text), Inputs::parse(values)) {
+        let result = evaluator.evaluate(&inputs, &mut || Err(error!("no device")));
+        assert!(result.ok().flatten().is_none_or(|values| !values.as_slice().is_empty()));
+    }
+}
+
+/// Reads a counter set, whose names must then be single words.
+pub fn counter_set(content: &[u8]) {
+    for request in crate::counters::set::parse(content).into_iter().flatten().flatten() {
+        assert!(!request.name.is_empty() && !request.name.contains([' ', ',', ':']));
+    }
+}
+
+/// Parses a window's bound, which must then survive being written out.
+pub fn bound(text: &str) {
+    if let Some(bound) = Bound::parse(text).ok().filter(|_| text.len() < 1000) {
+        assert_eq!(Bound::parse(&bound.to_string()).ok(), Some(bound));
+    }
+}

@@ -1,0 +1,34 @@
+//! A SQLite extension for rocprofv3 traces and AMD GPU counters.
+
+mod analysis;
+mod connection;
+mod counters;
+mod device;
+mod error;
+mod functions;
+#[doc(hidden)]
+pub mod fuzz;
+mod limits;
+mod sqlite;
+mod text;
+mod trace;
+mod vtab;
+
+use std::sync::Arc;
+
+use connection::{Connection, views};
+
+sqlite::entry_point!(sqlite3_rocprofsqlite_init, register);
+
+fn register(host: Arc<sqlite::Db>) -> error::Result<()> {
+    // A second load keeps the connection's settings, and above all its restriction.
+    if let Some(connection) = Connection::first(&host) {
+        functions::all()
+            .into_iter()
+            .try_for_each(|function| function.register(&host, &connection))?;
+        vtab::all().into_iter().try_for_each(|table| table.register(&host, &connection))?;
+    }
+    // The tables work without the views, and rocprof_status says why they are missing.
+    let _ = views::install(&host);
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! The stated limits on input. `docs/limits.md` lists them.
+
+/// Bytes in one expression.
+pub const EXPRESSION_BYTES: usize = 65_536;
+/// Levels of parentheses, calls and signs in one expression.
+pub const EXPRESSION_DEPTH: usize = 64;
+/// Levels of an expression once its derived counters are written out.
+pub const EXPANDED_DEPTH: usize = 200;
+/// Terms of an expression once its derived counters are written out.
+pub const EXPANDED_TERMS: usize = 20_000;
+/// Values in one input of an expression.
+pub const LIST_VALUES: usize = 65_536;
+/// Bytes in the `values` object of `counter_eval`.
+pub const VALUES_BYTES: usize = 16 << 20;
+/// Bytes in a definitions file, a counter input file or a package's index.
+pub const TEXT_FILE_BYTES: usize = 8 << 20;
+/// Names in one counter set, over all of its passes.
+pub const COUNTER_SET_NAMES: usize = 10_000;
+/// Buckets of a timeline.
+pub const BUCKETS: i64 = 100_000;
+/// Files and folders looked at to open one trace.
+pub const FILES: usize = 100_000;
+/// Threads that read a trace.
+pub const THREADS: usize = 64;
+/// Trace files that one scan has open at a time.
+pub const OPEN_FILES: usize = 12;
+/// Bytes in a window bound.
+pub const BOUND_BYTES: usize = 8_192;
+/// GPU models for which aqlprofile is loaded. The built-in rules answer for further ones.
+pub const AQLPROFILE_COPIES: usize = 24;

@@ -1,0 +1,188 @@
+//! A connection: the host's own, or one opened with the host's library.
+#![allow(unsafe_code)]
+
+use std::ffi::{CString, OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::ptr::{null, null_mut};
+use std::sync::{Arc, OnceLock};
+
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use sqlite3ext_sys::*;
+
+use super::api::{self, c_bytes, c_text, host};
+use super::{Statement, Value};
+use crate::error::{Error, Result, error};
+
+/// How long to wait for a writer. Short enough that Ctrl-C still answers within a second.
+const BUSY_TIMEOUT_MS: i32 = 700;
+
+/// A connection. The host's own must be used only by the thread that the host called us on.
+pub struct Db {
+    pub(super) handle: *mut sqlite3,
+    owned: bool,
+}
+
+// SAFETY: connections that we open are serialised by SQLite. The host's is only carried by
+// helper threads: `trace::Job` and `trace::Tables` keep every call on the host's own thread.
+unsafe impl Send for Db {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Db {}
+
+impl Db {
+    /// # Safety
+    /// The connection stays open for as long as the result is used.
+    pub(super) unsafe fn borrowed(handle: *mut sqlite3) -> Arc<Self> {
+        Arc::new(Self { handle, owned: false })
+    }
+
+    /// Opens a file to read. Nothing is read or locked yet.
+    pub fn open_to_read(path: &Path) -> Result<Arc<Self>> {
+        Self::open(path, "", SQLITE_OPEN_READONLY)
+    }
+
+    /// Opens a file with no locks, and with no journal or WAL file looked for or made.
+    pub fn open_immutable(path: &Path) -> Result<Arc<Self>> {
+        Self::open(path, "?immutable=1", SQLITE_OPEN_READONLY)
+    }
+
+    /// Opens an existing file to write.
+    pub fn open_to_write(path: &Path) -> Result<Arc<Self>> {
+        Self::open(path, "", SQLITE_OPEN_READWRITE)
+    }
+
+    fn open(path: &Path, query: &str, mode: u32) -> Result<Arc<Self>> {
+        let path = percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC);
+        let uri = c_text(&format!("file:{path}{query}"));
+        let flags = mode | SQLITE_OPEN_URI | SQLITE_OPEN_FULLMUTEX | SQLITE_OPEN_PRIVATECACHE;
+        let mut handle = null_mut();
+        // SAFETY: the name and the slot for the handle outlive the call.
+        let code = unsafe { host!(open_v2(uri.as_ptr(), &mut handle, flags as i32, null())) };
+        let db = Self { handle, owned: true };
+        if code != 0 {
+            // SAFETY: accepts a failed or null handle.
+            let cause = std::io::Error::from_raw_os_error(unsafe { host!(system_errno(handle)) });
+            return Err(error!("cannot be opened: {cause}"));
+        }
+        // SAFETY: the connection is open.
+        unsafe { host!(busy_timeout(handle, BUSY_TIMEOUT_MS)) };
+        Ok(Arc::new(db))
+    }
+
+    /// Whether the host's library may be used from several threads.
+    pub fn allows_threads() -> bool {
+        static ALLOWED: OnceLock<bool> = OnceLock::new();
+        *ALLOWED.get_or_init(|| {
+            // SAFETY: the connection is open. Its mutex is null only if SQLite has none.
+            let has_mutex = |db: Arc<Db>| unsafe { !host!(db_mutex(db.handle)).is_null() };
+            Self::open_to_read(Path::new(":memory:")).is_ok_and(has_mutex)
+        })
+    }
+
+    /// What tells this connection from the other open ones.
+    pub fn address(&self) -> usize {
+        self.handle as usize
+    }
+
+    pub fn prepare(self: &Arc<Self>, sql: &str) -> Result<Statement> {
+        Statement::prepare(self, sql)
+    }
+
+    /// Runs one statement to its end.
+    pub fn execute(self: &Arc<Self>, sql: &str) -> Result<()> {
+        self.query(sql).map(drop)
+    }
+
+    /// All the rows of one statement.
+    pub fn query(self: &Arc<Self>, sql: &str) -> Result<Vec<Vec<Value<'static>>>> {
+        let mut statement = self.prepare(sql)?;
+        let mut rows = Vec::new();
+        while statement.step()? {
+            rows.push(statement.values().map(Value::into_owned).collect());
+        }
+        Ok(rows)
+    }
+
+    /// The names of the main and attached databases.
+    pub fn schemas(self: &Arc<Self>) -> Result<Vec<String>> {
+        let rows = self.query("PRAGMA database_list")?;
+        let names = rows.iter().filter_map(|row| row[1].text("a schema").ok().flatten());
+        Ok(names.filter(|name| *name != "temp").map(String::from).collect())
+    }
+
+    /// The file of a schema, unless it is in memory.
+    pub fn path(&self, schema: &str) -> Option<PathBuf> {
+        // SAFETY: the connection is open, and the name is copied before it can change.
+        let name = unsafe { c_bytes(host!(db_filename(self.handle, c_text(schema).as_ptr()))) };
+        (!name.is_empty()).then(|| OsStr::from_bytes(name).into())
+    }
+
+    /// Whether the connection may hold changes to a schema that its file does not.
+    pub fn may_be_writing(&self, schema: &str) -> bool {
+        // SAFETY: the connection is open, `txn_state` is only called where it exists, and
+        // LOCKSTATE writes one int.
+        unsafe {
+            if api::version() >= 3_034_000 {
+                let state = host!(txn_state(self.handle, c_text(schema).as_ptr()));
+                return state == SQLITE_TXN_WRITE as i32;
+            }
+            let lock = self.file_control(schema, SQLITE_FCNTL_LOCKSTATE, 0i32);
+            host!(get_autocommit(self.handle)) == 0 || lock > Some(SQLITE_LOCK_SHARED as i32)
+        }
+    }
+
+    /// Whether a schema's file was deleted or replaced since it was opened.
+    pub fn has_moved(&self, schema: &str) -> bool {
+        // SAFETY: HAS_MOVED writes one int.
+        unsafe { self.file_control(schema, SQLITE_FCNTL_HAS_MOVED, 0i32) != Some(0) }
+    }
+
+    /// Whether the host wants its running statement stopped, as after Ctrl-C.
+    pub fn is_interrupted(self: &Arc<Self>) -> bool {
+        // Hosts before 3.41 have no direct way to ask, but every host fails a nested statement.
+        self.execute("SELECT 1").is_err_and(|error| error.is_interrupted())
+    }
+
+    /// # Safety
+    /// `operation` writes at most a `T`.
+    pub(super) unsafe fn file_control<T>(
+        &self,
+        schema: &str,
+        operation: u32,
+        mut slot: T,
+    ) -> Option<T> {
+        let (name, target): (CString, *mut c_void) = (c_text(schema), (&raw mut slot).cast());
+        // SAFETY: the connection is open, and the caller vouches for the slot's type.
+        let code =
+            unsafe { host!(file_control(self.handle, name.as_ptr(), operation as i32, target)) };
+        (code == 0).then_some(slot)
+    }
+
+    /// The error of the call that just failed, with what to do about it where that is known.
+    pub(super) fn last_error(&self) -> Error {
+        // SAFETY: the connection is open, and the message is copied before the next call.
+        let (code, message) = unsafe {
+            let message = String::from_utf8_lossy(c_bytes(host!(errmsg(self.handle))));
+            (host!(extended_errcode(self.handle)) as u32, message.into_owned())
+        };
+        match code & 0xff {
+            SQLITE_INTERRUPT => Error::interrupted(),
+            SQLITE_BUSY => error!("{message}; wait for the program that writes it to finish"),
+            SQLITE_CORRUPT => error!("damaged or cut short ({message}); copy or record it again"),
+            _ if code == SQLITE_READONLY_ROLLBACK => error!(
+                "its writer was killed and left a hot journal; copy the file together with its \
+                 -journal, and read the copy once with sqlite3 to recover it"
+            ),
+            _ => Error::new(message),
+        }
+    }
+}
+
+impl Drop for Db {
+    fn drop(&mut self) {
+        if self.owned {
+            // SAFETY: statements and files keep the connection alive, so none is left.
+            unsafe { host!(close(self.handle)) };
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The one virtual-table adapter. A table declares its columns and how to get its rows.
+
+mod cursor;
+mod module;
+mod plan;
+mod request;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use request::Request;
+
+use super::{Db, Value};
+use crate::error::Result;
+
+/// The declaration of a table with rows of type `R`, on connections whose state is a `C`.
+pub struct Table<C, R> {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub example: &'static str,
+    pub arguments: Vec<Argument>,
+    pub columns: Vec<Column<R>>,
+    pub rows: Rows<C, R>,
+    pub partition: Option<Partition<R>>,
+}
+
+/// A hidden column that is given, not computed.
+#[derive(Clone, Copy)]
+pub struct Argument {
+    pub name: &'static str,
+    pub about: &'static str,
+}
+
+/// How a table makes its rows. SQLite checks every constraint again, so extra rows do no harm.
+pub enum Rows<C, R> {
+    /// All at once. The request holds no constraint but the partition's.
+    Listed(fn(&C, &Request) -> Result<Arc<Vec<R>>>),
+    /// One at a time. The request holds every constraint that is safe to apply early.
+    Streamed(fn(&C, &Request) -> Result<Stream<R>>),
+}
+
+pub type Stream<R> = Box<dyn Iterator<Item = Result<R>>>;
+
+/// A column for one of whose values a table can make the rows without making the others.
+pub struct Partition<R> {
+    pub column: &'static str,
+    /// What tells a row from all others, since its position now depends on the constraints.
+    pub identity: fn(&R) -> u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Type {
+    Integer,
+    Real,
+    Text,
+}
+
+impl Type {
+    pub fn name(self) -> &'static str {
+        match self {
+            Type::Integer => "INTEGER",
+            Type::Real => "REAL",
+            Type::Text => "TEXT",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Heading {
+    pub name: &'static str,
+    pub kind: Type,
+    pub about: &'static str,
+}
+
+type Reader<R> = Box<dyn for<'a> Fn(&'a R) -> Value<'a>>;
+
+pub struct Column<R> {
+    heading: Heading,
+    read: Reader<R>,
+}
+
+impl<R: 'static> Column<R> {
+    pub fn new(heading: Heading, read: for<'a> fn(&'a R) -> Value<'a>) -> Self {
+        Self { heading, read: Box::new(read) }
+    }
+
+    /// The same column, of a row that holds an `R`.
+    pub fn inside<Outer>(self, part: fn(&Outer) -> &R) -> Column<Outer>
+    where
+        Outer: 'static,
+    {
+        Column { heading: self.heading, read: Box::new(move |row| (self.read)(part(row))) }
+    }
+}
+
+/// Declares columns: `columns![row: Row; name Text "What it holds" => &row.name, ...]`.
+macro_rules! columns {
+    ($row:ident: $type:ty; $($name:ident $kind:ident $about:literal => $value:expr,)*) => {
+        vec![$($crate::sqlite::table::Column::<$type>::new(
+            $crate::sqlite::table::Heading {
+                name: stringify!($name).trim_start_matches("r#"),
+                kind: $crate::sqlite::table::Type::$kind,
+                about: $about,
+            },
+            |$row| $value.into(),
+        )),*]
+    };
+}
+pub(crate) use columns;
+
+/// A hash that is the same in every scan, for [`Partition::identity`].
+pub fn identity(key: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    key.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The state of a connection, as far as the adapter needs to know it.
+pub trait Settings: 'static {
+    /// Changes whenever a setting does, which outdates rows kept for a join.
+    fn generation(&self) -> u64;
+}
+
+/// A table without its code: what its schema and its help are made from.
+pub struct Description {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub example: &'static str,
+    pub arguments: Vec<Argument>,
+    pub columns: Vec<Heading>,
+    is_streamed: bool,
+}
+
+/// A table of any row type.
+pub trait AnyTable<C> {
+    fn describe(&self) -> Description;
+    fn register(self: Box<Self>, db: &Db, state: &Rc<C>) -> Result<()>;
+}
+
+impl<C: Settings, R: 'static> AnyTable<C> for Table<C, R> {
+    fn describe(&self) -> Description {
+        Description {
+            name: self.name,
+            about: self.about,
+            example: self.example,
+            arguments: self.arguments.clone(),
+            columns: self.columns.iter().map(|column| column.heading).collect(),
+            is_streamed: matches!(self.rows, Rows::Streamed(_)),
+        }
+    }
+
+    fn register(self: Box<Self>, db: &Db, state: &Rc<C>) -> Result<()> {
+        module::register(db, self.describe(), cursor::opener(*self, state.clone()))
+    }
+}

@@ -1,0 +1,65 @@
+//! What one scan of a table is asked for.
+
+use std::ops::RangeInclusive;
+
+use super::plan::Operator;
+use crate::error::Result;
+use crate::sqlite::Value;
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub(super) arguments: Vec<(&'static str, Value<'static>)>,
+    pub(super) constraints: Vec<(&'static str, Operator, Value<'static>)>,
+    pub(super) used: Vec<&'static str>,
+}
+
+impl Request {
+    /// An argument, or NULL if it was left out.
+    pub fn argument(&self, name: &str) -> &Value<'static> {
+        let given = self.arguments.iter().find(|(argument, _)| *argument == name);
+        given.map_or(&Value::Null, |(_, value)| value)
+    }
+
+    /// A text argument, if it was given.
+    pub fn text(&self, name: &str) -> Result<Option<&str>> {
+        self.argument(name).text(name)
+    }
+
+    /// Whether the query reads any of these columns.
+    pub fn uses(&self, columns: &[&str]) -> bool {
+        columns.iter().any(|column| self.used.contains(column))
+    }
+
+    pub(super) fn equality(&self, column: &str) -> Option<&Value<'static>> {
+        let mut constraints = self.constraints.iter();
+        let found =
+            constraints.find(|(name, operator, _)| *name == column && *operator == Operator::Equal);
+        found.map(|(_, _, value)| value)
+    }
+
+    /// The text that a column must equal, if the query says so.
+    pub fn required_text(&self, column: &str) -> Option<&str> {
+        self.equality(column)?.text(column).ok()?
+    }
+
+    /// The integer that a column must equal, if the query says so.
+    pub fn required_integer(&self, column: &str) -> Option<i64> {
+        self.equality(column)?.integer(column).ok()?
+    }
+
+    /// A range that holds every value that the query accepts in an integer column.
+    pub fn required_range(&self, column: &str) -> RangeInclusive<i64> {
+        let (mut least, mut most) = (i64::MIN, i64::MAX);
+        for (name, operator, value) in &self.constraints {
+            if let (true, Value::Integer(bound)) = (*name == column, value) {
+                if *operator != Operator::AtMost {
+                    least = least.max(*bound);
+                }
+                if *operator != Operator::AtLeast {
+                    most = most.min(*bound);
+                }
+            }
+        }
+        least..=most
+    }
+}

@@ -1,0 +1,179 @@
+//! What one database holds, and whether that is still so.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use super::Job;
+use super::catalog::Catalog;
+use super::pages::has_magic;
+use super::recording::{Recording, Tables};
+use super::snapshot::{Location, Snapshot, file_identity, read_header, wal_path};
+use crate::error::{Error, Result, bail, error};
+use crate::sqlite::RawFile;
+use crate::text;
+
+/// What changes when a file does.
+#[derive(Clone, PartialEq)]
+struct Stamp {
+    identity: (u64, u64),
+    size: u64,
+    modified: SystemTime,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    fn of(path: &Path) -> Result<Self> {
+        let read = || {
+            let file = path.metadata()?;
+            let (identity, changed) = ((file.dev(), file.ino()), (file.ctime(), file.ctime_nsec()));
+            Ok(Self { identity, size: file.len(), modified: file.modified()?, changed })
+        };
+        read().map_err(|cause: std::io::Error| {
+            error!("cannot be read: {cause}; open the trace again with rocprof_open")
+        })
+    }
+
+    /// Whether a further write would show. File times are coarse, on some systems whole seconds.
+    fn is_settled(&self) -> bool {
+        let tick = Duration::from_millis(if self.changed.1 == 0 { 2000 } else { 30 });
+        self.modified.elapsed().is_ok_and(|age| age > tick)
+    }
+}
+
+pub enum Content {
+    Recordings(Vec<Arc<Recording>>),
+    /// What a database that is no trace is.
+    Other(String),
+    NoDatabase,
+}
+
+pub struct Database {
+    pub location: Location,
+    pub path: Option<PathBuf>,
+    pub content: Content,
+    /// Differs between any two inspections, so that results can be cached under it.
+    pub serial: u64,
+    stamp: Option<Stamp>,
+    /// False if the database may change without a change to its stamp.
+    is_stamp_enough: bool,
+    schema_version: i64,
+}
+
+/// The file of a database, and its stamp if that file is all there is to it.
+fn locate(location: &Location, job: &Job) -> Result<(Option<PathBuf>, Option<Stamp>)> {
+    Ok(match location {
+        Location::File(path) => (Some(path.clone()), Some(Stamp::of(path)?)),
+        Location::Attached(schema) => {
+            let (host, path) = (job.host(), job.host().path(schema));
+            let is_in_file = !host.may_be_writing(schema) && !host.has_moved(schema);
+            (path.clone(), path.filter(|_| is_in_file).and_then(|path| Stamp::of(&path).ok()))
+        }
+    })
+}
+
+impl Database {
+    /// Looks at a database, unless `known` is what it still holds.
+    pub fn inspect(
+        location: &Location,
+        known: Option<&Arc<Self>>,
+        job: &Arc<Job>,
+    ) -> Result<Arc<Self>> {
+        let (path, stamp) = locate(location, job).map_err(|error| within(error, location, None))?;
+        let is_logged = path.as_ref().is_some_and(|path| wal_path(path).exists());
+        if let Some(known) =
+            known.filter(|known| known.is_stamp_enough && known.stamp == stamp && !is_logged)
+        {
+            return Ok(known.clone());
+        }
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        let mut database = Self {
+            location: location.clone(),
+            is_stamp_enough: !is_logged && stamp.as_ref().is_some_and(Stamp::is_settled),
+            path,
+            stamp,
+            content: Content::NoDatabase,
+            serial: SERIAL.fetch_add(1, Ordering::Relaxed),
+            schema_version: 0,
+        };
+        database.read_content(job).map_err(|error| database.blame(error))?;
+        Ok(Arc::new(database))
+    }
+
+    fn read_content(&mut self, job: &Arc<Job>) -> Result<()> {
+        if let Location::File(path) = &self.location {
+            let mut file = RawFile::open(path)?;
+            if !read_header(&mut file).is_some_and(|header| has_magic(&header)) {
+                return Ok(());
+            }
+        }
+        let snapshot = Arc::new(Snapshot::open(&self.location, job)?);
+        let catalog = Catalog::read(&snapshot)?;
+        let read = |suffix: &str| {
+            let layouts = Arc::new(catalog.layouts(&snapshot, suffix)?);
+            let info =
+                Tables { snapshot: snapshot.clone(), layouts: layouts.clone(), job: job.clone() }
+                    .process_info()?;
+            Ok(Arc::new(Recording {
+                suffix: suffix.into(),
+                layouts,
+                info,
+                extent: OnceLock::new(),
+            }))
+        };
+        let recordings: Vec<_> = catalog.suffixes().into_iter().map(read).collect::<Result<_>>()?;
+        self.content = if recordings.is_empty() {
+            Content::Other(catalog.describe_other())
+        } else {
+            Content::Recordings(recordings)
+        };
+        self.schema_version = snapshot.schema_version;
+        Ok(())
+    }
+
+    /// Opens a recording's tables, provided that they are still where they were.
+    pub fn open(&self, recording: &Recording, job: &Arc<Job>) -> Result<Tables> {
+        let snapshot = Snapshot::open(&self.location, job)?;
+        let is_replaced = matches!(&self.location, Location::File(path) if file_identity(path) != self.identity());
+        if is_replaced || snapshot.schema_version != self.schema_version {
+            bail!("it changed while it was being read; run the query again");
+        }
+        Ok(Tables {
+            snapshot: Arc::new(snapshot),
+            layouts: recording.layouts.clone(),
+            job: job.clone(),
+        })
+    }
+
+    /// Fails if a file that could not be locked was written since it was inspected.
+    pub fn check_undisturbed(&self, tables: &Tables) -> Result<()> {
+        if !tables.snapshot.is_locked
+            && self.path.as_deref().map(Stamp::of).transpose()? != self.stamp
+        {
+            bail!("it changed while it was being read; run the query again");
+        }
+        Ok(())
+    }
+
+    /// The device and inode.
+    pub fn identity(&self) -> Option<(u64, u64)> {
+        self.stamp.as_ref().map(|stamp| stamp.identity)
+    }
+
+    /// Names this database in an error.
+    pub fn blame(&self, error: Error) -> Error {
+        within(error, &self.location, self.path.as_deref())
+    }
+}
+
+fn within(error: Error, location: &Location, path: Option<&Path>) -> Error {
+    match (location, path) {
+        (Location::File(path), _) => error.within(text::quote_path(path)),
+        (_, Some(path)) => error.within(text::quote_path(path)),
+        (Location::Attached(schema), None) => {
+            error.within(format!("database {}", text::quote(schema)))
+        }
+    }
+}

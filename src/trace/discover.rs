@@ -1,0 +1,158 @@
+//! From the paths that a user gives to the files that may be traces.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::error::{Result, bail, error};
+use crate::sqlite::read_text_file;
+use crate::{limits, text};
+
+/// A file to look at.
+#[derive(Clone)]
+pub struct Candidate {
+    /// Absolute, with no symbolic links.
+    pub path: PathBuf,
+    /// The N of the nearest `pass_N` or `pmc_N` folder.
+    pub pass: Option<i64>,
+    /// Whether the user or a package's index named this very file, so that it must be a trace.
+    pub is_named: bool,
+}
+
+/// The pass that a file's folders place it in.
+pub fn pass_of(path: &Path) -> Option<i64> {
+    path.ancestors().skip(1).find_map(|folder| {
+        let name = folder.file_name()?.to_str()?;
+        name.strip_prefix("pass_").or(name.strip_prefix("pmc_"))?.parse::<u32>().ok().map(i64::from)
+    })
+}
+
+#[derive(Default)]
+struct Search {
+    found: Vec<Candidate>,
+    entries: usize,
+}
+
+/// The files that a path stands for: itself, a folder's, a package's, or a glob's matches.
+pub fn candidates(path: &str) -> Result<Vec<Candidate>> {
+    let mut search = Search::default();
+    if Path::new(path).exists() {
+        search.add(Path::new(path), true)?;
+        return Ok(search.found);
+    }
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let mut is_matched = false;
+    // A pattern that is no valid glob is a path that does not exist.
+    for matched in glob::glob_with(path, options).into_iter().flatten() {
+        let matched = matched.map_err(|cause| error!("{cause}"))?;
+        search.add(&matched, false)?;
+        is_matched = true;
+    }
+    if !is_matched {
+        let folder = text::quote_path(&std::env::current_dir().unwrap_or_default());
+        let hint = if path.starts_with('~') {
+            "write ~ out in full"
+        } else {
+            &format!("relative paths start at {folder}")
+        };
+        bail!(
+            "expected a file, a folder or a glob that matches one, but found nothing at {}; {hint}",
+            text::quote_path(Path::new(path))
+        );
+    }
+    Ok(search.found)
+}
+
+fn is_package(folder: &Path) -> bool {
+    folder.extension().is_some_and(|extension| extension == "rpdb")
+        && folder.join("index.yaml").is_file()
+}
+
+/// Hidden files are such things as macOS's `._` copies, and a file system's `.snapshot`.
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+impl Search {
+    fn add(&mut self, path: &Path, is_named: bool) -> Result<()> {
+        if path.file_name().is_some_and(|name| name == "index.yaml") && is_named {
+            return self.add_package(path);
+        }
+        let mut walk = WalkDir::new(path)
+            .follow_links(true)
+            .max_open(4)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| !is_hidden(entry));
+        while let Some(entry) = walk.next() {
+            self.entries += 1;
+            if self.entries > limits::FILES {
+                bail!(
+                    "expected at most {} files, but {} has more; name a smaller folder or a glob",
+                    limits::FILES,
+                    text::quote_path(path)
+                );
+            }
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(cause) if cause.loop_ancestor().is_some() => continue,
+                // A dead link matters only if it may have led to a trace.
+                Err(cause)
+                    if cause.path().is_some_and(|link| {
+                        link.is_symlink() && !link.exists() && !looks_like_trace(link)
+                    }) =>
+                {
+                    continue;
+                }
+                Err(cause) => bail!("{cause}"),
+            };
+            if entry.file_type().is_file() {
+                self.add_file(entry.path(), is_named && entry.depth() == 0)?;
+            } else if is_package(entry.path()) {
+                self.add_package(&entry.path().join("index.yaml"))?;
+                walk.skip_current_dir();
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &Path, is_named: bool) -> Result<()> {
+        let real = path
+            .canonicalize()
+            .map_err(|cause| error!("{} cannot be opened: {cause}", text::quote_path(path)))?;
+        if !real.is_file() {
+            bail!("expected {} to be a file", text::quote_path(path));
+        }
+        self.found.push(Candidate { pass: pass_of(path).or(pass_of(&real)), path: real, is_named });
+        Ok(())
+    }
+
+    fn add_package(&mut self, index: &Path) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Index {
+            #[serde(rename = "rocprofiler-sdk")]
+            sdk: Sdk,
+        }
+        #[derive(Deserialize)]
+        struct Sdk {
+            rocpd: Package,
+        }
+        #[derive(Deserialize)]
+        struct Package {
+            path: Option<PathBuf>,
+            files: Vec<PathBuf>,
+        }
+        let read = || text::parse_yaml::<Index>(&read_text_file(index)?);
+        let package = read().map_err(|error| error.within(text::quote_path(index)))?.sdk.rocpd;
+        let folder = index.with_file_name("").join(package.path.unwrap_or_default());
+        package.files.iter().try_for_each(|file| self.add_file(&folder.join(file), true))
+    }
+}
+
+/// Whether a file is named as rocprofv3 or rocprof-sys name their output.
+pub fn looks_like_trace(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.ends_with("results.db") || (name.starts_with("rocpd") && name.ends_with(".db"))
+}

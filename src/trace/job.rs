@@ -1,0 +1,191 @@
+//! One query's work: its threads, its progress line, and stopping it.
+
+use std::cell::Cell;
+use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result, bail, lock};
+use crate::sqlite::Db;
+use crate::{limits, text};
+
+const POLL_EVERY: Duration = Duration::from_millis(100);
+const PROGRESS_AFTER: Duration = Duration::from_secs(2);
+
+thread_local! {
+    /// Only the thread that the host called us on may ask the host anything.
+    static IS_HELPER: Cell<bool> = const { Cell::new(false) };
+}
+
+pub struct Job {
+    host: Arc<Db>,
+    threads: usize,
+    /// Threads that may still be started, over all nested calls of `spread`.
+    spare: AtomicIsize,
+    is_stopped: AtomicBool,
+    rows_read: AtomicU64,
+    started: Instant,
+    last_poll: Mutex<Instant>,
+    shows_progress: AtomicBool,
+}
+
+fn thread_count() -> Result<usize> {
+    let setting = std::env::var_os("ROCPROF_SQLITE_THREADS").unwrap_or_default();
+    let setting = setting.to_string_lossy();
+    let wanted = match setting.trim().parse() {
+        Ok(count @ 1..) => count,
+        _ if setting.is_empty() => {
+            thread::available_parallelism().map_or(1, |cores| cores.get().min(16))
+        }
+        _ => bail!(
+            "expected ROCPROF_SQLITE_THREADS to be 1 or more, but found {}",
+            text::quote(&setting)
+        ),
+    };
+    Ok(if Db::allows_threads() { wanted.min(limits::THREADS) } else { 1 })
+}
+
+impl Job {
+    pub fn new(host: &Arc<Db>) -> Result<Arc<Self>> {
+        let threads = thread_count()?;
+        Ok(Arc::new(Self {
+            host: host.clone(),
+            threads,
+            spare: AtomicIsize::new(threads as isize - 1),
+            is_stopped: AtomicBool::new(false),
+            rows_read: AtomicU64::new(0),
+            started: Instant::now(),
+            last_poll: Mutex::new(Instant::now()),
+            shows_progress: AtomicBool::new(false),
+        }))
+    }
+
+    pub(super) fn host(&self) -> &Arc<Db> {
+        assert!(!IS_HELPER.get(), "a helper thread reached for the host's connection");
+        &self.host
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Counts rows for the progress line, and fails if the host wants the query stopped.
+    pub fn advance(&self, rows: usize) -> Result<()> {
+        self.rows_read.fetch_add(rows as u64, Relaxed);
+        if !IS_HELPER.get() {
+            let mut last_poll = lock(&self.last_poll);
+            if last_poll.elapsed() >= POLL_EVERY {
+                *last_poll = Instant::now();
+                self.is_stopped.fetch_or(self.host.is_interrupted(), Relaxed);
+                self.show_progress();
+            }
+        }
+        if self.is_stopped.load(Relaxed) { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    fn show_progress(&self) {
+        let (elapsed, mut terminal) = (self.started.elapsed(), std::io::stderr());
+        if elapsed >= PROGRESS_AFTER && terminal.is_terminal() {
+            self.shows_progress.store(true, Relaxed);
+            let (seconds, millions) =
+                (elapsed.as_secs(), self.rows_read.load(Relaxed) as f64 / 1e6);
+            let line = format!(
+                "\rrocprof: {millions:.1} million rows read in {seconds} s; Ctrl-C stops\x1b[K\r"
+            );
+            let _ = terminal.write_all(line.as_bytes());
+        }
+    }
+
+    /// Does tasks `0..tasks` on at most `most_threads` threads, each with a state from `start`.
+    ///
+    /// No thread outlives the call. Of several errors, the earliest task's is returned.
+    pub fn spread<S: Send>(
+        &self,
+        tasks: usize,
+        most_threads: usize,
+        start: impl Fn() -> Result<S> + Sync,
+        work: impl Fn(&mut S, usize) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
+        let next = AtomicUsize::new(0);
+        let run = |before_task: &mut dyn FnMut(usize)| {
+            let mut state = start().map_err(|error| (0, error))?;
+            loop {
+                let task = next.fetch_add(1, Relaxed);
+                if task >= tasks {
+                    return Ok(state);
+                }
+                before_task(task);
+                if let Err(error) = self.advance(0).and_then(|()| work(&mut state, task)) {
+                    next.store(tasks, Relaxed);
+                    return Err((task, error));
+                }
+            }
+        };
+        let outcomes = thread::scope(|scope| {
+            let (alive, all_ended) = mpsc::channel::<()>();
+            let mut helpers = Vec::new();
+            // Asked before each task, since threads become spare as other files finish.
+            let mut recruit = |task: usize| {
+                while helpers.len() + 1 < most_threads.min(tasks - task) && self.take_spare() {
+                    let (alive, run) = (alive.clone(), &run);
+                    let help = move || {
+                        let _alive = alive;
+                        IS_HELPER.set(true);
+                        let outcome = run(&mut |_| {});
+                        self.spare.fetch_add(1, Relaxed);
+                        outcome
+                    };
+                    helpers.extend(thread::Builder::new().spawn_scoped(scope, help));
+                }
+            };
+            let own = run(&mut recruit);
+            drop(alive);
+            self.spare.fetch_add(1, Relaxed);
+            while all_ended.recv_timeout(POLL_EVERY) == Err(RecvTimeoutError::Timeout) {
+                let _ = self.advance(0);
+            }
+            self.spare.fetch_sub(1, Relaxed);
+            let join = |helper: thread::ScopedJoinHandle<_>| {
+                helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            };
+            std::iter::once(own).chain(helpers.into_iter().map(join)).collect::<Vec<_>>()
+        });
+        match outcomes
+            .iter()
+            .filter_map(|outcome| outcome.as_ref().err())
+            .min_by_key(|(task, _)| task)
+        {
+            Some((_, error)) => Err(error.clone()),
+            None => Ok(outcomes.into_iter().flatten().collect()),
+        }
+    }
+
+    /// `work` for each item, in order, with few enough at a time that each may open a file.
+    pub fn map<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(&I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let keep =
+            |done: &mut Vec<_>, index| work(&items[index]).map(|result| done.push((index, result)));
+        let parts = self.spread(items.len(), limits::OPEN_FILES, || Ok(Vec::new()), keep)?;
+        let mut done: Vec<_> = parts.into_iter().flatten().collect();
+        done.sort_by_key(|(index, _)| *index);
+        Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+
+    fn take_spare(&self) -> bool {
+        self.spare.fetch_update(Relaxed, Relaxed, |spare| (spare > 0).then_some(spare - 1)).is_ok()
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if self.shows_progress.load(Relaxed) {
+            let _ = std::io::stderr().write_all(b"\r\x1b[K");
+        }
+    }
+}

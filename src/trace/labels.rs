@@ -1,0 +1,138 @@
+//! What an event is called. Scans carry small ids, so that long names are handled once.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use foldhash::HashMap;
+
+use super::short_name;
+use crate::error::lock;
+
+/// The domains that do not come from a category's name.
+pub mod domain {
+    pub const KERNELS: &str = "kernels";
+    pub const COPIES: &str = "memory_copies";
+    pub const ALLOCATIONS: &str = "memory_allocations";
+    pub const SCRATCH: &str = "scratch_memory";
+    pub const MARKERS: &str = "markers";
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Kind {
+    Kernel,
+    Copy,
+    Allocation,
+    Scratch,
+    Region,
+    Instant,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 6] =
+        [Kind::Kernel, Kind::Copy, Kind::Allocation, Kind::Scratch, Kind::Region, Kind::Instant];
+
+    pub fn name(self) -> &'static str {
+        ["kernel", "copy", "allocation", "scratch", "region", "instant"][self as usize]
+    }
+
+    /// The domain of all events of this kind. Host events each have their own.
+    pub fn domain(self) -> Option<&'static str> {
+        [domain::KERNELS, domain::COPIES, domain::ALLOCATIONS, domain::SCRATCH]
+            .get(self as usize)
+            .copied()
+    }
+
+    /// Whether events of this kind can be in a domain.
+    pub fn can_be_in(self, domain: &str) -> bool {
+        self.domain().map_or_else(
+            || Kind::ALL.iter().all(|kind| kind.domain() != Some(domain)),
+            |own| own == domain,
+        )
+    }
+}
+
+/// The domain of a host event's category, such as `hip` for `HIP_RUNTIME_API` and `rocm_hip_api`.
+pub(super) fn category_domain(category: &str) -> Option<Arc<str>> {
+    let category = category.to_lowercase();
+    let category = category.strip_prefix("rocm_").unwrap_or(&category);
+    if category.starts_with("marker") {
+        return Some(domain::MARKERS.into());
+    }
+    category
+        .split(|letter: char| !letter.is_alphanumeric())
+        .find(|word| !word.is_empty())
+        .map(Arc::from)
+}
+
+/// Numbers a process's labels from 0, in no fixed order.
+pub type LabelId = u32;
+
+/// A domain or name is None where the row that holds it is missing.
+pub struct Label {
+    pub kind: Kind,
+    pub domain: Option<Arc<str>>,
+    pub name: Option<Arc<str>>,
+    pub mangled_name: Option<Arc<str>>,
+    short_name: OnceLock<Option<Arc<str>>>,
+}
+
+impl Label {
+    pub fn new(
+        kind: Kind,
+        domain: Option<Arc<str>>,
+        name: Option<Arc<str>>,
+        mangled_name: Option<Arc<str>>,
+    ) -> Self {
+        Self { kind, domain, name, mangled_name, short_name: OnceLock::new() }
+    }
+
+    /// A kernel's bare name, and any other event's own.
+    pub fn short_name(&self) -> Option<&Arc<str>> {
+        if self.kind != Kind::Kernel {
+            return self.name.as_ref();
+        }
+        self.short_name
+            .get_or_init(|| self.name.as_ref().map(|name| short_name(name).into()))
+            .as_ref()
+    }
+
+    pub fn is_marker(&self) -> bool {
+        self.domain.as_deref() == Some(domain::MARKERS)
+    }
+
+    /// Whether this is a kernel that communicates between GPUs.
+    pub fn is_collective(&self) -> bool {
+        let marks = ["nccl", "rccl", "msccl", "cross_device_reduce"];
+        let is_marked = |name: &Arc<str>| {
+            let name = name.to_ascii_lowercase();
+            marks.iter().any(|mark| name.contains(mark))
+        };
+        self.kind == Kind::Kernel && self.name.as_ref().is_some_and(is_marked)
+    }
+}
+
+type Key = (Kind, [Option<Arc<str>>; 3]);
+
+/// The labels of one process, shared by the threads that scan it.
+#[derive(Default)]
+pub struct Labels(Mutex<(HashMap<Key, LabelId>, Vec<Arc<Label>>)>);
+
+impl Labels {
+    pub(super) fn add(&self, label: Label) -> LabelId {
+        let (ids, labels) = &mut *lock(&self.0);
+        let key =
+            (label.kind, [label.domain.clone(), label.name.clone(), label.mangled_name.clone()]);
+        *ids.entry(key).or_insert_with(|| {
+            labels.push(Arc::new(label));
+            labels.len() as LabelId - 1
+        })
+    }
+
+    pub fn get(&self, id: LabelId) -> Arc<Label> {
+        lock(&self.0).1[id as usize].clone()
+    }
+
+    /// Those that scans have met so far, by id.
+    pub fn all(&self) -> Vec<Arc<Label>> {
+        lock(&self.0).1.clone()
+    }
+}

@@ -1,0 +1,250 @@
+//! Putting recordings together into a trace, and remembering what each database holds.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::database::{Content, Database};
+use super::discover::{self, Candidate, looks_like_trace, pass_of};
+use super::recording::{ProcessInfo, Recording};
+use super::snapshot::Location;
+use super::{Job, Reader, events};
+use crate::error::{Result, bail, error};
+use crate::{limits, text};
+
+/// One recording, with its number in a trace.
+#[derive(Clone)]
+pub struct Process {
+    pub index: usize,
+    pub pass: Option<i64>,
+    pub(super) recording: Arc<Recording>,
+    pub(super) database: Arc<Database>,
+}
+
+impl Process {
+    pub fn info(&self) -> &ProcessInfo {
+        &self.recording.info
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.database.path.as_deref()
+    }
+
+    pub(super) fn is_attached(&self) -> bool {
+        matches!(self.database.location, Location::Attached(_))
+    }
+}
+
+/// The processes that a query is about.
+#[derive(Clone, Default)]
+pub struct Trace {
+    pub processes: Vec<Arc<Process>>,
+    /// Each database that is no trace, with what it is.
+    pub passed_over: Vec<String>,
+}
+
+impl Trace {
+    fn new(mut processes: Vec<Process>, passed_over: Vec<String>) -> Self {
+        processes.sort_by(|a, b| {
+            fn key(process: &Process) -> impl Ord {
+                let info = process.info();
+                (
+                    info.rank.is_none(),
+                    info.rank,
+                    &info.hostname,
+                    info.pid,
+                    process.path(),
+                    &process.recording.suffix,
+                )
+            }
+            key(a).cmp(&key(b))
+        });
+        let number = |(index, process)| Arc::new(Process { index, ..process });
+        Self { processes: processes.into_iter().enumerate().map(number).collect(), passed_over }
+    }
+
+    /// Equal for two traces only if they hold the same rows.
+    pub fn cache_key(&self) -> Vec<(u64, String, Option<i64>)> {
+        let key = |process: &Arc<Process>| {
+            (process.database.serial, process.recording.suffix.clone(), process.pass)
+        };
+        self.processes.iter().map(key).collect()
+    }
+
+    /// The files to open this trace from again.
+    pub fn files(&self) -> Files {
+        let mut seen = HashSet::default();
+        let candidate = |process: &Arc<Process>| {
+            Some(Candidate { path: process.path()?.into(), pass: process.pass, is_named: true })
+        };
+        let mut candidates: Vec<_> = self.processes.iter().filter_map(candidate).collect();
+        candidates.retain(|candidate| seen.insert(candidate.path.clone()));
+        Files { candidates, passed_over: self.passed_over.clone() }
+    }
+
+    /// This trace, less the recordings that another has too.
+    pub fn without(&self, other: &Trace, job: &Arc<Job>) -> Result<Trace> {
+        let mut seen = Seen::default();
+        other.processes.iter().try_for_each(|process| seen.is_new(process, job).map(drop))?;
+        Ok(Trace::new(
+            seen.keep_new(self.processes.iter().map(|process| (**process).clone()), job)?,
+            Vec::new(),
+        ))
+    }
+}
+
+/// Files that were found once, and are looked at again for each query.
+#[derive(Clone, Default)]
+pub struct Files {
+    candidates: Vec<Candidate>,
+    passed_over: Vec<String>,
+}
+
+/// Recognises a recording that is reached twice, as through a merged file and its source.
+#[derive(Default)]
+struct Seen(HashMap<String, Vec<Process>>);
+
+impl Seen {
+    fn is_new(&mut self, process: &Process, job: &Arc<Job>) -> Result<bool> {
+        let namesakes = self.0.entry(process.recording.suffix.clone()).or_default();
+        // Suffixes are not unique everywhere, and users edit copies, so the events decide.
+        let fingerprint =
+            |process: &Process| Reader::with(&Arc::new(process.clone()), job, events::fingerprint);
+        for other in namesakes.iter().filter(|other| other.info() == process.info()) {
+            let is_same_file = other.database.identity().is_some()
+                && other.database.identity() == process.database.identity();
+            if is_same_file || fingerprint(other)? == fingerprint(process)? {
+                return Ok(false);
+            }
+        }
+        namesakes.push(process.clone());
+        Ok(true)
+    }
+
+    fn keep_new(
+        &mut self,
+        processes: impl IntoIterator<Item = Process>,
+        job: &Arc<Job>,
+    ) -> Result<Vec<Process>> {
+        let mut kept = Vec::new();
+        for process in processes {
+            if self.is_new(&process, job)? {
+                kept.push(process);
+            }
+        }
+        Ok(kept)
+    }
+}
+
+/// What one connection knows about databases.
+#[derive(Default)]
+pub struct Library(RefCell<HashMap<Location, Arc<Database>>>);
+
+impl Library {
+    /// The main and attached databases that are traces. There may be none.
+    pub fn attached(&self, job: &Arc<Job>) -> Result<Trace> {
+        let mut found = Vec::new();
+        for location in job.host().schemas()?.into_iter().map(Location::Attached) {
+            let known = self.0.borrow().get(&location).cloned();
+            let database = Database::inspect(&location, known.as_ref(), job)?;
+            let pass = database.path.as_deref().and_then(pass_of);
+            found.push((database, pass, false));
+        }
+        self.assemble(found, Vec::new(), job)
+    }
+
+    /// The traces at some paths. Each path must lead to at least one.
+    pub fn find(&self, paths: &[&str], job: &Arc<Job>) -> Result<Trace> {
+        let groups =
+            paths.iter().map(|path| discover::candidates(path)).collect::<Result<Vec<_>>>()?;
+        let trace =
+            self.reopen(&Files { candidates: groups.concat(), passed_over: Vec::new() }, job)?;
+        for (path, candidates) in paths.iter().zip(groups) {
+            let is_trace = |path: PathBuf| {
+                self.0
+                    .borrow()
+                    .get(&Location::File(path))
+                    .is_some_and(|database| matches!(database.content, Content::Recordings(_)))
+            };
+            if !candidates.into_iter().any(|candidate| is_trace(candidate.path)) {
+                let others =
+                    trace.passed_over.first().map_or(String::new(), |other| format!(" ({other})"));
+                bail!(
+                    "expected a rocpd trace at {}, but found none{others}; rocprofv3 writes one with --output-format rocpd",
+                    text::quote_path(Path::new(path))
+                );
+            }
+        }
+        Ok(trace)
+    }
+
+    /// The traces in some files, as they are now.
+    pub fn reopen(&self, files: &Files, job: &Arc<Job>) -> Result<Trace> {
+        let known = |candidate: &Candidate| {
+            let location = Location::File(candidate.path.clone());
+            (self.0.borrow().get(&location).cloned(), location, candidate.clone())
+        };
+        let candidates: Vec<_> = files.candidates.iter().map(known).collect();
+        let found = job.map(&candidates, |(known, location, candidate)| {
+            Ok((
+                Database::inspect(location, known.as_ref(), job)?,
+                candidate.pass,
+                candidate.is_named,
+            ))
+        })?;
+        self.assemble(found, files.passed_over.clone(), job)
+    }
+
+    /// Each database comes with its pass, and whether it must be a trace.
+    fn assemble(
+        &self,
+        found: Vec<(Arc<Database>, Option<i64>, bool)>,
+        mut passed_over: Vec<String>,
+        job: &Arc<Job>,
+    ) -> Result<Trace> {
+        if self.0.borrow().len() > limits::FILES {
+            self.0.borrow_mut().clear();
+        }
+        let mut processes = Vec::new();
+        for (database, pass, is_named) in found {
+            self.0.borrow_mut().insert(database.location.clone(), database.clone());
+            let path = database.path.as_deref().unwrap_or(Path::new(""));
+            match &database.content {
+                Content::Recordings(recordings) => {
+                    let process = |recording: &Arc<Recording>| Process {
+                        index: 0,
+                        pass,
+                        recording: recording.clone(),
+                        database: database.clone(),
+                    };
+                    processes.extend(recordings.iter().map(process));
+                }
+                Content::Other(what) if is_named => {
+                    return Err(database.blame(error!("expected a rocpd trace, but found {what}")));
+                }
+                Content::Other(_) if database.path.is_none() => {}
+                Content::Other(what) => {
+                    passed_over.push(format!("{} is {what}", text::quote_path(path)))
+                }
+                // Passing over the file of a killed rank would make every total silently short.
+                Content::NoDatabase if is_named || looks_like_trace(path) => {
+                    return Err(database.blame(error!(
+                        "expected a rocpd trace, but found an empty, cut or other file that is no SQLite database; \
+                         rocprofv3 writes one with --output-format rocpd"
+                    )));
+                }
+                Content::NoDatabase
+                    if path.extension().is_some_and(|extension| extension == "db") =>
+                {
+                    passed_over.push(format!("{} is no SQLite database", text::quote_path(path)));
+                }
+                Content::NoDatabase => {}
+            }
+        }
+        // Of two copies, the one that knows its pass stays.
+        processes.sort_by_key(|process| process.pass.is_none());
+        Ok(Trace::new(Seen::default().keep_new(processes, job)?, passed_over))
+    }
+}

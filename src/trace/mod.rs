@@ -1,0 +1,35 @@
+//! Finding recordings, and reading their rows.
+//!
+//! A [`Library`] turns paths and attached databases into a [`Trace`]. A [`Selection`] is a
+//! trace with a window, and hands out a [`Reader`] for each process, on several threads.
+
+pub mod agents;
+mod catalog;
+pub mod counters;
+mod database;
+mod discover;
+pub mod events;
+mod job;
+mod kernel_name;
+mod labels;
+pub mod launches;
+mod library;
+mod lookup;
+mod naming;
+pub mod pages;
+mod reader;
+mod recording;
+mod row;
+mod scan;
+mod selection;
+mod snapshot;
+pub mod symbols;
+pub mod window;
+
+pub use catalog::is_anchor_table;
+pub use job::Job;
+pub use kernel_name::short_name;
+pub use labels::{Kind, Label, LabelId, domain};
+pub use library::{Files, Library, Process, Trace};
+pub use reader::Reader;
+pub use selection::{OfProcess, Selection, flatten};

@@ -1,0 +1,173 @@
+//! From the ids in an event's row to its label. Each distinct name is looked up once a thread.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use serde::Deserialize;
+
+use super::labels::{Labels, category_domain, domain};
+use super::lookup::{Index, Lookup};
+use super::scan::Wanted::{Optional, Required};
+use super::{Kind, Label, LabelId, Reader};
+use crate::error::Result;
+use crate::text;
+
+/// Distinct marker records that one thread remembers.
+const MOST_MESSAGES: usize = 1 << 16;
+
+/// The tables that hold names.
+#[derive(Clone)]
+pub struct NameTables {
+    /// The strings, or for kernels the symbols.
+    names: Index,
+    tracks: Option<Index>,
+}
+
+impl NameTables {
+    pub fn open(reader: &Reader, kind: Kind) -> Result<Self> {
+        let tables = &reader.tables;
+        let names = match kind {
+            Kind::Kernel => tables.index(
+                "info_kernel_symbol",
+                &[Optional("display_name"), Optional("kernel_name")],
+            )?,
+            _ => tables.index("string", &[Required("string")])?,
+        };
+        let tracks = (kind == Kind::Instant)
+            .then(|| tables.index("track", &[Required("name_id"), Optional("tid")]));
+        Ok(Self { names, tracks: tracks.transpose()? })
+    }
+}
+
+/// What a pair of category and name ids stands for.
+#[derive(Clone, Copy)]
+pub struct Named {
+    pub label: LabelId,
+    pub is_marker: bool,
+    /// False if the scan is for another domain.
+    pub is_wanted: bool,
+    /// For an instant, the thread row of its track.
+    pub thread: Option<i64>,
+}
+
+type Ids = (Option<i64>, Option<i64>);
+
+pub struct Namer {
+    kind: Kind,
+    wanted_domain: Option<String>,
+    names: Lookup,
+    tracks: Option<Lookup>,
+    /// A direct-mapped cache in front of `by_ids`, which is asked for every event.
+    recent: Box<[Option<(Ids, Named)>; 256]>,
+    by_ids: HashMap<Ids, Named>,
+    by_bytes: HashMap<Box<[u8]>, Option<LabelId>>,
+}
+
+impl Namer {
+    pub fn new(tables: &NameTables, kind: Kind, wanted_domain: Option<String>) -> Result<Self> {
+        Ok(Self {
+            kind,
+            wanted_domain,
+            names: tables.names.lookup()?,
+            tracks: tables.tracks.as_ref().map(Index::lookup).transpose()?,
+            recent: Box::new([None; 256]),
+            by_ids: HashMap::default(),
+            by_bytes: HashMap::default(),
+        })
+    }
+
+    #[inline]
+    pub fn by_ids(
+        &mut self,
+        labels: &Labels,
+        category: Option<i64>,
+        name: Option<i64>,
+    ) -> Result<Named> {
+        let slot = usize::from(name.unwrap_or(0) as u8);
+        match self.recent[slot] {
+            Some((ids, named)) if ids == (category, name) => Ok(named),
+            _ => self.remember(labels, (category, name), slot),
+        }
+    }
+
+    fn remember(&mut self, labels: &Labels, ids: Ids, slot: usize) -> Result<Named> {
+        let named = match self.by_ids.get(&ids) {
+            Some(named) => *named,
+            None => {
+                let named = self.look_up(labels, ids)?;
+                self.by_ids.try_reserve(1)?;
+                *self.by_ids.entry(ids).or_insert(named)
+            }
+        };
+        self.recent[slot] = Some((ids, named));
+        Ok(named)
+    }
+
+    fn look_up(&mut self, labels: &Labels, (category, mut name): Ids) -> Result<Named> {
+        let mut thread = None;
+        if let Some(tracks) = &mut self.tracks {
+            (name, thread) = match tracks.get(name)? {
+                Some(track) => (track.integer(0)?, track.integer(1)?),
+                None => (None, None),
+            };
+        }
+        let mut text = |id, column| -> Result<Option<Arc<str>>> {
+            Ok(self.names.get(id)?.and_then(|row| row.text(column)).map(Arc::from))
+        };
+        let domain = match self.kind.domain() {
+            Some(domain) => Some(domain.into()),
+            None => text(category, 0)?.and_then(|category| category_domain(&category)),
+        };
+        let mangled = if self.kind == Kind::Kernel { text(name, 1)? } else { None };
+        let label = Label::new(self.kind, domain, text(name, 0)?.or(mangled.clone()), mangled);
+        let is_wanted = self
+            .wanted_domain
+            .as_deref()
+            .is_none_or(|wanted| label.domain.as_deref() == Some(wanted));
+        Ok(Named { is_marker: label.is_marker(), is_wanted, thread, label: labels.add(label) })
+    }
+
+    /// The label of a marker's message, if its event's `extdata` has one.
+    #[inline]
+    pub fn by_message(&mut self, labels: &Labels, extdata: &[u8]) -> Option<LabelId> {
+        #[derive(Deserialize)]
+        struct Extdata {
+            // As bytes, since messages are written unchecked.
+            message: serde_bytes::ByteBuf,
+        }
+        self.by_bytes(extdata, |kind| {
+            let message = serde_json::from_slice::<Extdata>(extdata).ok()?.message;
+            let name = Some(text::escape_invalid(&message)).filter(|name| !name.is_empty())?;
+            Some(labels.add(Label::new(
+                kind,
+                Some(domain::MARKERS.into()),
+                Some(name.into()),
+                None,
+            )))
+        })
+    }
+
+    /// The label of an allocation, which is named by its type.
+    pub fn by_type(&mut self, labels: &Labels, name: &[u8]) -> LabelId {
+        let label = self.by_bytes(name, |kind| {
+            let name = (!name.is_empty()).then(|| text::escape_invalid(name).into());
+            Some(labels.add(Label::new(kind, kind.domain().map(Arc::from), name, None)))
+        });
+        label.expect("every type has a label")
+    }
+
+    #[inline]
+    fn by_bytes(
+        &mut self,
+        bytes: &[u8],
+        make: impl FnOnce(Kind) -> Option<LabelId>,
+    ) -> Option<LabelId> {
+        if let Some(label) = self.by_bytes.get(bytes) {
+            return *label;
+        }
+        if self.by_bytes.len() == MOST_MESSAGES {
+            self.by_bytes.clear();
+        }
+        *self.by_bytes.entry(bytes.into()).or_insert(make(self.kind))
+    }
+}

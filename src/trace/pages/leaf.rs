@@ -1,0 +1,239 @@
+//! The leaves of a table's b-tree: their rows in order, or one row by its rowid.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::record::{Field, Record, parse_header};
+use super::{Leaf, Pages, damaged, header_offset, u16_at, u32_at, varint};
+use crate::error::Result;
+
+const LEAF: u8 = 13;
+/// Neighbouring leaves are read in one call, up to a size that stays in the CPU's cache.
+const READ_BYTES: usize = 120 << 10;
+
+/// One thread's way into the leaves of a table.
+pub struct LeafReader {
+    pages: Arc<Pages>,
+    leaves: Arc<Vec<Leaf>>,
+    buffer: Vec<u8>,
+    /// The leaves that are in the buffer.
+    loaded: Range<usize>,
+    /// The leaf of the last row that was found, and the rowid of its first cell.
+    recent: (usize, Option<i64>),
+    cells: Cells,
+}
+
+/// Decodes cells into records.
+struct Cells {
+    fields: Vec<Field>,
+    /// A record that continues on overflow pages, put together.
+    joined: Vec<u8>,
+    /// Overflow pages that may still be read. No page belongs to two rows, so this ends cycles.
+    overflow_budget: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Page<'a> {
+    bytes: &'a [u8],
+    number: u32,
+    pointers: &'a [[u8; 2]],
+}
+
+struct Cell {
+    rowid: i64,
+    start: usize,
+    size: usize,
+}
+
+impl Page<'_> {
+    #[inline]
+    fn cell(&self, index: usize) -> Result<Cell> {
+        let read = || {
+            let mut start = usize::from(u16::from_be_bytes(*self.pointers.get(index)?));
+            let size = varint(self.bytes, &mut start)? as usize;
+            let rowid = varint(self.bytes, &mut start)? as i64;
+            Some(Cell { rowid, start, size })
+        };
+        read().ok_or_else(|| damaged(self.number, "a row lies outside it"))
+    }
+
+    /// The cell of a rowid. Rowids are usually consecutive, so the first guess is mostly right.
+    #[inline]
+    fn find(&self, rowid: i64, first_rowid: i64) -> Result<Option<Cell>> {
+        let (mut low, mut high) = (0, self.pointers.len());
+        let mut guess = (rowid.wrapping_sub(first_rowid) as usize).min(high.saturating_sub(1));
+        while low < high {
+            let cell = self.cell(guess)?;
+            match cell.rowid.cmp(&rowid) {
+                std::cmp::Ordering::Equal => return Ok(Some(cell)),
+                std::cmp::Ordering::Less => low = guess + 1,
+                std::cmp::Ordering::Greater => high = guess,
+            }
+            guess = low.midpoint(high);
+        }
+        Ok(None)
+    }
+}
+
+impl Cells {
+    #[inline]
+    fn record<'a>(&'a mut self, pages: &Pages, page: Page<'a>, cell: &Cell) -> Result<Record<'a>> {
+        if cell.size > pages.usable - 35 {
+            return self.overflowing_record(pages, page, cell);
+        }
+        // The record's bytes run on to the page's end, so that integers can be read a word at a time.
+        let bytes = &page.bytes[cell.start..];
+        match parse_header(bytes, &mut self.fields) {
+            Some((count, end)) if end <= cell.size && cell.size <= bytes.len() => {
+                Ok(Record { bytes, fields: &self.fields[..count] })
+            }
+            _ => Err(damaged(page.number, "a row is malformed")),
+        }
+    }
+
+    /// Follows the overflow chain only as far as the wanted fields reach.
+    #[cold]
+    fn overflowing_record<'a>(
+        &'a mut self,
+        pages: &Pages,
+        page: Page,
+        cell: &Cell,
+    ) -> Result<Record<'a>> {
+        let malformed = || damaged(page.number, "a long row is malformed");
+        let least = (pages.usable - 12) * 32 / 255 - 23;
+        let local = Some(least + (cell.size - least) % (pages.usable - 4))
+            .filter(|local| *local <= pages.usable - 35);
+        let local = local.unwrap_or(least);
+        let mut next = u32_at(page.bytes, cell.start + local).ok_or_else(malformed)?;
+        self.joined.clear();
+        self.joined.extend_from_slice(&page.bytes[cell.start..][..local]);
+        let mut buffer = Vec::new();
+        let mut extend_to = |joined: &mut Vec<u8>, length: usize| {
+            while joined.len() < length {
+                if length > cell.size || self.overflow_budget == 0 {
+                    return Err(malformed());
+                }
+                self.overflow_budget -= 1;
+                pages.read(next, 1, &mut buffer)?;
+                next = u32_at(&buffer, 0).ok_or_else(malformed)?;
+                joined.try_reserve(pages.usable)?;
+                joined.extend_from_slice(&buffer[4..pages.usable]);
+            }
+            Ok(())
+        };
+        let header_size = varint(&self.joined, &mut 0).ok_or_else(malformed)?;
+        extend_to(&mut self.joined, header_size as usize)?;
+        let (count, end) = parse_header(&self.joined, &mut self.fields)
+            .filter(|(_, end)| *end <= cell.size)
+            .ok_or_else(malformed)?;
+        extend_to(&mut self.joined, end)?;
+        Ok(Record { bytes: &self.joined, fields: &self.fields[..count] })
+    }
+}
+
+impl LeafReader {
+    /// A reader of the first `fields` fields of each row.
+    pub fn new(pages: Arc<Pages>, leaves: Arc<Vec<Leaf>>, fields: usize) -> Self {
+        let cells = Cells {
+            fields: vec![Field::default(); fields],
+            joined: Vec::new(),
+            overflow_budget: pages.count,
+        };
+        Self { pages, leaves, buffer: Vec::new(), loaded: 0..0, recent: (0, None), cells }
+    }
+
+    /// Loads a leaf, with those up to `limit` that follow it in the file.
+    fn load(&mut self, leaf: usize, limit: usize) -> Result<()> {
+        let first = self.leaves[leaf].page;
+        let candidates = self.leaves[leaf..limit].iter().take(READ_BYTES / self.pages.page_size);
+        let count = candidates
+            .zip(u64::from(first)..)
+            .take_while(|(leaf, page)| u64::from(leaf.page) == *page)
+            .count();
+        self.loaded = 0..0;
+        self.pages.read(first, count, &mut self.buffer)?;
+        self.loaded = leaf..leaf + count;
+        Ok(())
+    }
+
+    #[inline]
+    fn loaded_page(&mut self, leaf: usize) -> Result<(Page<'_>, &Pages, &mut Cells)> {
+        let number = self.leaves[leaf].page;
+        let bytes =
+            &self.buffer[(leaf - self.loaded.start) * self.pages.page_size..][..self.pages.usable];
+        let header = header_offset(number);
+        let count = u16_at(bytes, header + 3).unwrap_or(0);
+        // Only a root may be empty.
+        let is_sound = bytes[header] == LEAF && (count > 0 || self.leaves.len() == 1);
+        match bytes[header + 8..].as_chunks().0.get(..count) {
+            Some(pointers) if is_sound => {
+                Ok((Page { bytes, number, pointers }, &self.pages, &mut self.cells))
+            }
+            _ => Err(damaged(number, "it is no leaf of a table")),
+        }
+    }
+
+    /// Visits the rows of some leaves in rowid order, and counts them.
+    pub fn visit(
+        &mut self,
+        leaves: Range<usize>,
+        mut visit: impl FnMut(i64, Record) -> Result<()>,
+    ) -> Result<usize> {
+        let mut rows = 0;
+        for leaf in leaves.clone() {
+            if !self.loaded.contains(&leaf) {
+                self.load(leaf, leaves.end)?;
+            }
+            let mut previous = leaf.checked_sub(1).map(|before| self.leaves[before].last_rowid);
+            let last = self.leaves[leaf].last_rowid;
+            let (page, pages, cells) = self.loaded_page(leaf)?;
+            for index in 0..page.pointers.len() {
+                let cell = page.cell(index)?;
+                // This also catches a page that the tree refers to twice.
+                if Some(cell.rowid) <= previous || cell.rowid > last {
+                    return Err(damaged(page.number, "its rows are out of order"));
+                }
+                previous = Some(cell.rowid);
+                visit(cell.rowid, cells.record(pages, page, &cell)?)?;
+            }
+            rows += page.pointers.len();
+        }
+        Ok(rows)
+    }
+
+    /// The row with a rowid. Quickest when the rowids that are asked for ascend.
+    #[inline]
+    pub fn find(&mut self, rowid: i64) -> Result<Option<Record<'_>>> {
+        let first_rowid = match self.recent {
+            (leaf, Some(first)) if first <= rowid && rowid <= self.leaves[leaf].last_rowid => first,
+            _ => match self.turn_to(rowid)? {
+                Some(first) => first,
+                None => return Ok(None),
+            },
+        };
+        self.cells.overflow_budget = self.pages.count;
+        let (page, pages, cells) = self.loaded_page(self.recent.0)?;
+        page.find(rowid, first_rowid)?.map(|cell| cells.record(pages, page, &cell)).transpose()
+    }
+
+    /// Loads the leaf that would hold a rowid, and gives the rowid of its first row.
+    fn turn_to(&mut self, rowid: i64) -> Result<Option<i64>> {
+        let (before, _) = std::mem::take(&mut self.recent);
+        let holds = |leaf: usize| {
+            self.leaves[leaf - 1].last_rowid < rowid && rowid <= self.leaves[leaf].last_rowid
+        };
+        let leaf = match before + 1 {
+            next if next < self.leaves.len() && holds(next) => next,
+            _ => self.leaves.partition_point(|leaf| leaf.last_rowid < rowid),
+        };
+        if !self.loaded.contains(&leaf) {
+            let is_ascending =
+                !self.loaded.is_empty() && (self.loaded.end..self.loaded.end + 4).contains(&leaf);
+            self.load(leaf, if is_ascending { self.leaves.len() } else { leaf + 1 })?;
+        }
+        let (page, ..) = self.loaded_page(leaf)?;
+        let first = if page.pointers.is_empty() { None } else { Some(page.cell(0)?.rowid) };
+        self.recent = (leaf, first);
+        Ok(first)
+    }
+}

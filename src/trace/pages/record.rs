@@ -1,0 +1,158 @@
+//! SQLite's record format: a header of serial types, then the values.
+
+use super::varint;
+
+/// A stored value, whose text need not be valid UTF-8.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stored<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    /// Text or a blob.
+    Bytes(&'a [u8]),
+}
+
+/// Where one value is in a record's bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Field {
+    serial_type: u32,
+    offset: u32,
+}
+
+/// The first fields of a record. Each lies inside `bytes`.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    pub bytes: &'a [u8],
+    pub fields: &'a [Field],
+}
+
+/// The sizes of the serial types that take one byte in a header.
+const SIZES: [u8; 128] = {
+    let mut sizes = [0; 128];
+    let mut serial_type = 1;
+    while serial_type < 128 {
+        sizes[serial_type] = match serial_type {
+            1..=4 => serial_type as u8,
+            5 => 6,
+            6 | 7 => 8,
+            8..=11 => 0,
+            _ => (serial_type as u8 - 12) / 2,
+        };
+        serial_type += 1;
+    }
+    sizes
+};
+
+/// Fills `fields` from the header at the start of `bytes`.
+///
+/// Gives how many the record has, and where the last of them ends. None if the header is
+/// malformed or does not lie in `bytes`.
+#[inline]
+pub(super) fn parse_header(bytes: &[u8], fields: &mut [Field]) -> Option<(usize, usize)> {
+    let mut position = 0;
+    let header = bytes.get(..varint(bytes, &mut position)? as usize)?;
+    let mut end = header.len();
+    // Nearly always each wanted type takes one byte, and this loop has no branch.
+    if let Some(types) = header.get(position..)?.get(..fields.len()) {
+        let mut high_bits = 0;
+        for (field, &serial_type) in fields.iter_mut().zip(types) {
+            *field = Field { serial_type: serial_type.into(), offset: end as u32 };
+            end = end.wrapping_add(SIZES[usize::from(serial_type & 0x7f)].into());
+            high_bits |= serial_type;
+        }
+        if high_bits < 0x80 {
+            return Some((fields.len(), end));
+        }
+    }
+    parse_any_header(header, position, fields)
+}
+
+fn parse_any_header(
+    header: &[u8],
+    mut position: usize,
+    fields: &mut [Field],
+) -> Option<(usize, usize)> {
+    let (mut count, mut end) = (0, header.len());
+    while count < fields.len() && position < header.len() {
+        let serial_type = u32::try_from(varint(header, &mut position)?).ok()?;
+        fields[count] = Field { serial_type, offset: u32::try_from(end).ok()? };
+        end += SIZES
+            .get(serial_type as usize)
+            .map_or_else(|| (serial_type as usize - 12) / 2, |&size| size.into());
+        count += 1;
+    }
+    Some((count, end))
+}
+
+impl<'a> Record<'a> {
+    /// A field that holds an integer, in the common case. None means: ask `get`.
+    #[inline]
+    pub fn quick_integer(&self, position: usize) -> Option<i64> {
+        let Field { serial_type, offset } = *self.fields.get(position)?;
+        match serial_type {
+            1..=6 => {
+                let word = i64::from_be_bytes(*self.bytes.get(offset as usize..)?.first_chunk()?);
+                Some(
+                    word.wrapping_shr(
+                        64u32.wrapping_sub(8 * u32::from(SIZES[serial_type as usize])),
+                    ),
+                )
+            }
+            8 | 9 => Some(i64::from(serial_type & 1)),
+            _ => None,
+        }
+    }
+
+    /// A field, or None if the record is too short to have it.
+    #[inline]
+    pub fn get(&self, position: usize) -> Option<Stored<'a>> {
+        let Field { serial_type, offset } = *self.fields.get(position)?;
+        let bytes = |size: usize| &self.bytes[offset as usize..][..size];
+        let integer = || {
+            let bytes = bytes(SIZES[serial_type as usize].into());
+            bytes[1..]
+                .iter()
+                .fold(i64::from(bytes[0] as i8), |value, &byte| value << 8 | i64::from(byte))
+        };
+        Some(match serial_type {
+            1..=6 => Stored::Integer(integer()),
+            7 => Some(f64::from_bits(integer() as u64))
+                .filter(|real| !real.is_nan())
+                .map_or(Stored::Null, Stored::Real),
+            8 | 9 => Stored::Integer(i64::from(serial_type & 1)),
+            12.. => Stored::Bytes(bytes((serial_type as usize - 12) / 2)),
+            _ => Stored::Null,
+        })
+    }
+}
+
+/// A record put together from values, so that a statement's rows read as a page's do.
+#[derive(Default)]
+pub struct RecordBuilder {
+    bytes: Vec<u8>,
+    fields: Vec<Field>,
+}
+
+impl RecordBuilder {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.fields.clear();
+    }
+
+    pub fn push(&mut self, value: Stored) {
+        let (serial_type, bytes) = match value {
+            Stored::Null => (0, &[][..]),
+            Stored::Integer(number) => (6, &number.to_be_bytes()[..]),
+            Stored::Real(number) => (7, &number.to_be_bytes()[..]),
+            Stored::Bytes(bytes) => (12 + 2 * bytes.len(), bytes),
+        };
+        // SQLite's own limit on a row keeps both below 2^32.
+        self.fields
+            .push(Field { serial_type: serial_type as u32, offset: self.bytes.len() as u32 });
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn record(&self) -> Record<'_> {
+        Record { bytes: &self.bytes, fields: &self.fields }
+    }
+}

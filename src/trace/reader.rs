@@ -1,0 +1,138 @@
+//! One process, open for reading through a window.
+
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+
+use super::agents::Agents;
+use super::labels::Labels;
+use super::launches::Launches;
+use super::recording::Tables;
+use super::scan::Wanted::{Optional, Required};
+use super::window::{Span, Window};
+use super::{Job, Process, events};
+use crate::error::{Error, Result, lock};
+
+/// Something that is read when it is first needed.
+pub(super) struct Lazy<T>(Mutex<Option<Arc<T>>>);
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T> Lazy<T> {
+    pub fn get(&self, read: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let mut slot = lock(&self.0);
+        match &*slot {
+            Some(value) => Ok(value.clone()),
+            None => Ok(slot.insert(Arc::new(read()?)).clone()),
+        }
+    }
+}
+
+/// It holds a read transaction, so it lives only as long as the work on its process.
+pub struct Reader {
+    pub process: Arc<Process>,
+    /// None for the whole trace.
+    pub window: Option<Window>,
+    pub labels: Labels,
+    pub(super) tables: Tables,
+    pub(super) agents: Lazy<Agents>,
+    pub(super) launches: Lazy<Launches>,
+    threads: Lazy<HashMap<i64, Option<i64>>>,
+}
+
+impl Reader {
+    pub(super) fn open(
+        process: &Arc<Process>,
+        window: Option<Window>,
+        job: &Arc<Job>,
+    ) -> Result<Self> {
+        Ok(Self {
+            tables: process.database.open(&process.recording, job)?,
+            process: process.clone(),
+            window,
+            labels: Labels::default(),
+            agents: Lazy::default(),
+            launches: Lazy::default(),
+            threads: Lazy::default(),
+        })
+    }
+
+    /// Does some work on the whole of one process. An error names its file.
+    pub fn with<T>(
+        process: &Arc<Process>,
+        job: &Arc<Job>,
+        work: impl FnOnce(&Reader) -> Result<T>,
+    ) -> Result<T> {
+        Self::through(process, None, job, work)
+    }
+
+    pub(super) fn through<T>(
+        process: &Arc<Process>,
+        window: Option<Window>,
+        job: &Arc<Job>,
+        work: impl FnOnce(&Reader) -> Result<T>,
+    ) -> Result<T> {
+        let run = || {
+            let reader = Self::open(process, window, job)?;
+            let result = work(&reader);
+            reader.finish().and(result)
+        };
+        run().map_err(|error| process.database.blame(error))
+    }
+
+    /// Fails if what was read cannot be trusted.
+    pub(super) fn finish(&self) -> Result<()> {
+        self.process.database.check_undisturbed(&self.tables)
+    }
+
+    pub(super) fn blame(&self, error: Error) -> Error {
+        self.process.database.blame(error)
+    }
+
+    pub fn job(&self) -> &Job {
+        &self.tables.job
+    }
+
+    /// The operating system's number of each thread row.
+    pub fn threads(&self) -> Result<Arc<HashMap<i64, Option<i64>>>> {
+        self.threads.get(|| self.small_table("info_thread", "tid"))
+    }
+
+    /// The ids of the queue rows.
+    pub fn queues(&self) -> Result<HashMap<i64, Option<i64>>> {
+        self.small_table("info_queue", "id")
+    }
+
+    fn small_table(&self, table: &str, column: &'static str) -> Result<HashMap<i64, Option<i64>>> {
+        let mut by_id = HashMap::default();
+        self.tables.scan(table, &[Required("id"), Optional(column)])?.for_each(
+            self.job(),
+            |row| {
+                by_id.insert(row.required(0)?, row.integer(1)?);
+                Ok(())
+            },
+        )?;
+        Ok(by_id)
+    }
+
+    /// The tables of events that the recording should have, but lacks.
+    pub fn missing_tables(&self) -> Vec<&'static str> {
+        ["kernel_dispatch", "memory_copy", "region"]
+            .into_iter()
+            .filter(|table| !self.tables.has_table(table))
+            .collect()
+    }
+
+    /// From the first event to the last, whatever the window.
+    pub fn extent(&self) -> Result<Option<Span>> {
+        let known = &self.process.recording.extent;
+        match known.get() {
+            Some(extent) => Ok(*extent),
+            None => events::extent(self).map(|extent| *known.get_or_init(|| extent)),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! One process's tables inside a database, and who that process was.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use super::Job;
+use super::catalog::Layouts;
+use super::lookup::Index;
+use super::scan::Wanted::{Optional, Required};
+use super::scan::{Scan, Wanted};
+use super::snapshot::Snapshot;
+use super::window::Span;
+use crate::error::Result;
+
+/// The variables that launchers put a rank in. The first that is set counts.
+const RANK_VARIABLES: [&str; 7] = [
+    "RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "MPI_RANK",
+    "SLURM_PROCID",
+];
+
+pub struct Recording {
+    pub suffix: String,
+    pub(super) layouts: Arc<Layouts>,
+    pub info: ProcessInfo,
+    /// From the first event to the last, once a query has needed it.
+    pub(super) extent: OnceLock<Option<Span>>,
+}
+
+#[derive(Default, PartialEq, Eq, Hash)]
+pub struct ProcessInfo {
+    pub rank: Option<i64>,
+    pub pid: Option<i64>,
+    pub hostname: Option<String>,
+    pub command: Option<String>,
+    /// As the profiler recorded it.
+    pub lifetime: Option<Span>,
+}
+
+/// The tables of a recording, open for reading.
+pub struct Tables {
+    pub(super) snapshot: Arc<Snapshot>,
+    pub(super) layouts: Arc<Layouts>,
+    pub job: Arc<Job>,
+}
+
+impl Tables {
+    pub fn scan(&self, table: &str, wanted: &[Wanted]) -> Result<Scan> {
+        // Threads that decode pages look rows up in other tables, and a statement on the host's
+        // connection must stay on its thread. So all tables take the same path.
+        let is_plain = self.layouts.values().all(|layout| layout.root.is_some());
+        let pages = self.snapshot.pages.as_ref().filter(|_| is_plain);
+        Scan::new(&self.snapshot, pages, self.layouts.get(table), wanted)
+    }
+
+    pub fn index(&self, table: &str, wanted: &[Wanted]) -> Result<Index> {
+        let mut rowids = None;
+        if self.layouts.get(table).is_some_and(|layout| !layout.is_keyed_by_id) {
+            let mut by_id = HashMap::default();
+            self.scan(table, &[Required("id")])?.for_each(&self.job, |row| {
+                by_id.try_reserve(1)?;
+                by_id.insert(row.required(0)?, row.rowid);
+                Ok(())
+            })?;
+            rowids = Some(Arc::new(by_id));
+        }
+        Ok(Index { scan: self.scan(table, wanted)?, rowids })
+    }
+
+    pub fn has_table(&self, table: &str) -> bool {
+        self.layouts.contains_key(table)
+    }
+
+    /// The environment is read here for the rank, and goes no further.
+    pub(super) fn process_info(&self) -> Result<ProcessInfo> {
+        let mut nodes = self.index("info_node", &[Optional("hostname")])?.lookup()?;
+        let wanted = ["nid", "pid", "command", "environment", "start", "end"].map(Optional);
+        let mut first = None;
+        self.scan("info_process", &wanted)?.for_each(&self.job, |row| {
+            let lifetime = row
+                .integer(4)?
+                .zip(row.integer(5)?)
+                .filter(|&(start, end)| 0 < start && start <= end);
+            let hostname = nodes.get(row.integer(0)?)?.and_then(|node| node.text(0));
+            first.get_or_insert(ProcessInfo {
+                rank: rank(row.bytes(3)),
+                pid: row.integer(1)?,
+                hostname: hostname.map(String::from),
+                command: row.text(2).map(String::from),
+                lifetime: lifetime.map(|(start, end)| Span { start, end }),
+            });
+            Ok(())
+        })?;
+        Ok(first.unwrap_or_default())
+    }
+}
+
+fn rank(environment: &[u8]) -> Option<i64> {
+    let variables: serde_json::Value =
+        serde_json::from_str(&String::from_utf8_lossy(environment)).ok()?;
+    let number =
+        |value: &serde_json::Value| value.as_i64().or_else(|| value.as_str()?.trim().parse().ok());
+    RANK_VARIABLES.iter().find_map(|name| number(variables.get(name)?))
+}

@@ -1,0 +1,141 @@
+//! A trace with its window: what every trace table works on.
+
+use std::sync::Arc;
+
+use super::window::{self, Window, WindowSetting};
+use super::{Job, Process, Reader, Trace};
+use crate::error::Result;
+
+/// A row, with the process that it belongs to.
+pub type OfProcess<T> = (Arc<Process>, T);
+
+pub struct Selection {
+    pub job: Arc<Job>,
+    pub trace: Trace,
+    /// The processes that add rows, each with its window.
+    members: Vec<(Arc<Process>, Option<Window>)>,
+}
+
+impl Selection {
+    pub fn whole(trace: Trace, job: Arc<Job>) -> Self {
+        let members = trace.processes.iter().map(|process| (process.clone(), None)).collect();
+        Self { job, trace, members }
+    }
+
+    /// The same trace through a window. Processes in which a bound matches nothing drop out.
+    pub fn within(mut self, setting: Option<&WindowSetting>) -> Result<Self> {
+        if let Some(setting) = setting {
+            let windows = window::resolve(setting, &self)?;
+            let member =
+                |((process, _), window): (_, Option<Window>)| Some((process, Some(window?)));
+            self.members = self.members.into_iter().zip(windows).filter_map(member).collect();
+        }
+        Ok(self)
+    }
+
+    /// Only the processes that pass a test.
+    pub fn only(&self, is_kept: impl Fn(&Process) -> bool) -> Self {
+        let members =
+            self.members.iter().filter(|(process, _)| is_kept(process)).cloned().collect();
+        Self { job: self.job.clone(), trace: self.trace.clone(), members }
+    }
+
+    pub fn processes(&self) -> impl Iterator<Item = &Arc<Process>> {
+        self.members.iter().map(|(process, _)| process)
+    }
+
+    /// Does some work on each process, on several threads. The results are in process order.
+    pub fn map<T: Send>(
+        &self,
+        work: impl Fn(&Reader) -> Result<T> + Sync,
+    ) -> Result<Vec<OfProcess<T>>> {
+        self.map_part(&self.members, &work)
+    }
+
+    fn map_part<T: Send>(
+        &self,
+        members: &[(Arc<Process>, Option<Window>)],
+        work: &(dyn Fn(&Reader) -> Result<T> + Sync),
+    ) -> Result<Vec<OfProcess<T>>> {
+        let run = |(process, window): &(Arc<Process>, Option<Window>)| {
+            Ok((process.clone(), Reader::through(process, *window, &self.job, work)?))
+        };
+        if members.iter().any(|(process, _)| process.is_attached()) {
+            // The host's connection must stay on this thread. Each scan still spreads its pages.
+            return members.iter().map(run).collect();
+        }
+        self.job.map(members, run)
+    }
+
+    /// The rows that `work` makes of each process, all at once.
+    pub fn collect<T: Send>(
+        &self,
+        work: impl Fn(&Reader) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<OfProcess<T>>> {
+        let mut all = Vec::new();
+        for (process, rows) in self.map(work)? {
+            all.try_reserve(rows.len())?;
+            all.extend(rows.into_iter().map(|row| (process.clone(), row)));
+        }
+        Ok(all)
+    }
+
+    /// The rows that `work` makes of each process. Only a few processes are in memory at a time.
+    pub fn stream<I>(
+        self,
+        work: impl Fn(&Reader) -> Result<I> + Sync,
+    ) -> impl Iterator<Item = Result<OfProcess<I::Item>>>
+    where
+        I: IntoIterator + Send,
+    {
+        let (group, count, job) = (self.job.threads(), self.members.len(), self.job.clone());
+        let groups = (0..count)
+            .step_by(group)
+            .map(move |first| self.map_part(&self.members[first..count.min(first + group)], &work));
+        let rows = flatten(groups).map(|done| {
+            done.map(|(process, rows)| rows.into_iter().map(move |row| (process.clone(), row)))
+        });
+        watched(flatten(rows), job)
+    }
+
+    /// The rows that `open` streams from each process in turn, while its file is open.
+    pub fn stream_open<T, I>(
+        self,
+        open: impl Fn(Arc<Reader>) -> Result<I>,
+    ) -> impl Iterator<Item = Result<OfProcess<T>>>
+    where
+        I: Iterator<Item = Result<Vec<T>>>,
+    {
+        let job = self.job;
+        let processes = self.members.into_iter().map(move |(process, window)| {
+            let reader = Reader::open(&process, window, &job)
+                .map_err(|error| process.database.blame(error))?;
+            let reader = Arc::new(reader);
+            let batches = open(reader.clone()).map_err(|error| reader.blame(error))?;
+            let checked = batches
+                .map(move |batch| reader.finish().and(batch).map_err(|error| reader.blame(error)));
+            Ok(flatten(checked).map(move |row| Ok((process.clone(), row?))))
+        });
+        flatten(processes).map(|row| row?)
+    }
+}
+
+/// The items of each part, or a part's error in their place.
+pub fn flatten<I: IntoIterator>(
+    parts: impl Iterator<Item = Result<I>>,
+) -> impl Iterator<Item = Result<I::Item>> {
+    parts.flat_map(|part| {
+        let (items, error) =
+            part.map_or_else(|error| (None, Some(Err(error))), |items| (Some(items), None));
+        items.into_iter().flatten().map(Ok).chain(error)
+    })
+}
+
+/// Lets Ctrl-C and the progress line through while rows are handed out.
+fn watched<T>(
+    rows: impl Iterator<Item = Result<T>>,
+    job: Arc<Job>,
+) -> impl Iterator<Item = Result<T>> {
+    rows.enumerate()
+        .map(move |(index, row)| if index % 4096 == 0 { job.advance(0).and(row) } else { row })
+}

@@ -1,0 +1,125 @@
+//! One database, held still by a read transaction.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::Job;
+use super::pages::{self, HEADER_BYTES, PageFile, Pages};
+use crate::error::{Result, lock};
+use crate::sqlite::{Db, RawFile, Statement, Value};
+use crate::text::identifier;
+
+/// Where a database is.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Location {
+    /// A schema of the host's connection.
+    Attached(String),
+    /// An absolute path.
+    File(PathBuf),
+}
+
+pub struct Snapshot {
+    pub db: Arc<Db>,
+    /// As an SQL identifier.
+    pub schema: String,
+    /// Changes when a table is made, altered or moved.
+    pub schema_version: i64,
+    /// Present where the file is the whole truth.
+    pub pages: Option<Arc<Pages>>,
+    /// False if the file is read with no lock, so that only its stamp can reveal a writer.
+    pub is_locked: bool,
+    /// A statement that is left on its first row, which keeps the transaction open.
+    _transaction: Mutex<Statement>,
+}
+
+/// The first bytes of a file, if it has that many.
+pub fn read_header(file: &mut RawFile) -> Option<[u8; HEADER_BYTES]> {
+    let mut header = [0; HEADER_BYTES];
+    file.read(0, &mut header).ok().map(|()| header)
+}
+
+/// The device and inode of a file.
+pub fn file_identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+/// The write-ahead log that belongs to a database.
+pub fn wal_path(path: &Path) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push("-wal");
+    name.into()
+}
+
+impl Snapshot {
+    pub fn open(location: &Location, job: &Job) -> Result<Self> {
+        let path = match location {
+            Location::Attached(schema) => return Self::begin(job.host().clone(), schema, true),
+            Location::File(path) => path,
+        };
+        let db = Db::open_to_read(path)?;
+        let header = RawFile::of(&db, "main").and_then(|mut file| read_header(&mut file));
+        if header.is_some_and(|header| pages::uses_wal(&header)) && !wal_path(path).exists() {
+            // A normal reader would leave -wal and -shm files, or fail in a read-only folder.
+            return Self::begin(Db::open_immutable(path)?, "main", false);
+        }
+        Self::begin(db, "main", true)
+    }
+
+    fn begin(db: Arc<Db>, schema: &str, is_locked: bool) -> Result<Self> {
+        // Unlike a SELECT, this takes the lock without parsing the schema.
+        let mut transaction =
+            db.prepare(&format!("PRAGMA {}.schema_version", identifier(schema)))?;
+        transaction.step()?;
+        let version =
+            transaction.values().next().unwrap_or(Value::Null).integer("the schema version")?;
+        Ok(Self {
+            pages: open_pages(&db, schema).map(Arc::new),
+            db,
+            schema: identifier(schema),
+            schema_version: version.unwrap_or(0),
+            is_locked,
+            _transaction: Mutex::new(transaction),
+        })
+    }
+}
+
+fn open_pages(db: &Arc<Db>, schema: &str) -> Option<Pages> {
+    let path = db.path(schema).filter(|_| !db.may_be_writing(schema))?;
+    let mut file = RawFile::of(db, schema)?;
+    let (header, size) = (read_header(&mut file)?, file.size().ok()?);
+    let identity = file_identity(&path).filter(|_| !db.has_moved(schema));
+    let handles = Handles { first: Mutex::new(file), spare: Mutex::default(), path, identity };
+    Pages::new(Box::new(handles), &header, size)
+}
+
+/// Handles on one file. SQLite's are not made for two threads at once, so each gets its own.
+struct Handles {
+    first: Mutex<RawFile>,
+    spare: Mutex<Vec<RawFile>>,
+    path: PathBuf,
+    /// None if the path no longer leads to the file.
+    identity: Option<(u64, u64)>,
+}
+
+impl Handles {
+    fn open_another(&self) -> Option<RawFile> {
+        self.identity?;
+        RawFile::open(&self.path).ok().filter(|_| file_identity(&self.path) == self.identity)
+    }
+}
+
+impl PageFile for Handles {
+    fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        if let Ok(mut file) = self.first.try_lock() {
+            return file.read(offset, buffer);
+        }
+        let spare = lock(&self.spare).pop();
+        let Some(mut file) = spare.or_else(|| self.open_another()) else {
+            return lock(&self.first).read(offset, buffer);
+        };
+        let result = file.read(offset, buffer);
+        lock(&self.spare).push(file);
+        result
+    }
+}

@@ -1,0 +1,47 @@
+//! The registers that each kernel was compiled to use.
+
+use foldhash::HashMap;
+
+use super::Reader;
+use super::events::{Event, Field};
+use super::lookup::Lookup;
+use super::scan::Wanted::Optional;
+use crate::error::Result;
+
+#[derive(Clone, Copy, Default)]
+pub struct Registers {
+    pub vector: Option<i64>,
+    pub accumulation: Option<i64>,
+    pub scalar: Option<i64>,
+}
+
+pub struct Symbols {
+    rows: Lookup,
+    known: HashMap<Option<i64>, Registers>,
+}
+
+impl Symbols {
+    pub fn open(reader: &Reader) -> Result<Self> {
+        let wanted = ["arch_vgpr_count", "accum_vgpr_count", "sgpr_count"].map(Optional);
+        Ok(Self {
+            rows: reader.tables.index("info_kernel_symbol", &wanted)?.lookup()?,
+            known: HashMap::default(),
+        })
+    }
+
+    pub fn registers(&mut self, kernel: &Event) -> Result<Registers> {
+        let id = kernel.get(Field::Name)?;
+        if let Some(registers) = self.known.get(&id) {
+            return Ok(*registers);
+        }
+        let registers = match self.rows.get(id)? {
+            Some(row) => Registers {
+                vector: row.integer(0)?,
+                accumulation: row.integer(1)?,
+                scalar: row.integer(2)?,
+            },
+            None => Registers::default(),
+        };
+        Ok(*self.known.entry(id).or_insert(registers))
+    }
+}

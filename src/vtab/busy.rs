@@ -1,0 +1,21 @@
+use super::{Table, per_process, trace_arguments};
+use crate::analysis::busy::{self, Row};
+use crate::sqlite::table::{Rows, columns};
+use crate::trace::OfProcess;
+
+pub fn table() -> Table<OfProcess<Row>> {
+    Table {
+        name: "rocprof_busy",
+        about: "The sums behind the `busy` view. For how busy a GPU really was, see `rocprof_utilization`.",
+        example: "SELECT rank, type, summed_ns, wall_ns FROM rocprof_busy",
+        arguments: trace_arguments(&[]),
+        columns: per_process(columns![row: Row;
+            agent_id Integer "The trace's own id of the agent" => row.agent_id,
+            r#type Text "`GPU` or `CPU`" => row.agent_type.as_ref(),
+            summed_ns Integer "The plain sum of its kernels, and of the copies to it" => row.summed,
+            wall_ns Integer "From the first kernel or copy on the host to the last" => row.wall,
+        ]),
+        rows: Rows::Listed(|connection, request| connection.cached(request, (), busy::rows)),
+        partition: None,
+    }
+}

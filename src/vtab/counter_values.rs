@@ -1,0 +1,66 @@
+use std::sync::Arc;
+
+use super::{Table, trace_arguments, with_process};
+use crate::counters::expression::Reduction;
+use crate::sqlite::table::{Partition, Rows, columns, identity};
+use crate::trace::OfProcess;
+use crate::trace::counters::{Collected, Dispatch};
+
+pub struct Row {
+    collected: Arc<Collected>,
+    dispatch: usize,
+    reading: usize,
+}
+
+impl Row {
+    fn dispatch(&self) -> &Dispatch {
+        &self.collected.dispatches[self.dispatch]
+    }
+
+    fn values(&self) -> &[f64] {
+        self.collected.values(&self.collected.readings[self.reading])
+    }
+}
+
+pub fn table() -> Table<OfProcess<Row>> {
+    let pass = columns![row: OfProcess<Row>; pass Integer "The N of its `pass_N` or `pmc_N` folder" => row.0.pass,];
+    let own = columns![row: Row;
+        dispatch_id Integer "The profiler's number for the dispatch" => row.dispatch().dispatch_id,
+        name Text "The kernel" => row.dispatch().label.name.as_ref(),
+        agent Integer "Its GPU" => row.dispatch().gpu,
+        duration_ns Integer "Its whole duration, which a window never clips" => row.dispatch().duration,
+        counter Text "The counter" => row.collected.names[row.collected.readings[row.reading].counter].as_ref(),
+        value Real "The sum over its hardware instances" => Reduction::Sum.apply(row.values()),
+        min Real "The least of them" => Reduction::Min.apply(row.values()),
+        max Real "The greatest" => Reduction::Max.apply(row.values()),
+        instances Integer "How many there are" => row.values().len(),
+        instance_values Text "Their values as a JSON list, in the order of recording" => serde_json::Value::from(row.values()),
+    ];
+    Table {
+        name: "rocprof_counter_values",
+        about: "Each collected counter of each dispatch.",
+        example: "SELECT dispatch_id, counter, value, max, instances FROM rocprof_counter_values('counters') LIMIT 5",
+        arguments: trace_arguments(&[]),
+        columns: with_process(pass, own),
+        rows: Rows::Streamed(|connection, request| {
+            Ok(Box::new(
+                connection
+                    .selection(request)?
+                    .stream(|reader| Ok(rows(reader.collected()?.into()))),
+            ))
+        }),
+        partition: Some(Partition {
+            column: "process",
+            identity: |(process, row)| identity((process.index, row.reading)),
+        }),
+    }
+}
+
+fn rows(collected: Arc<Collected>) -> impl Iterator<Item = Row> {
+    (0..collected.dispatches.len()).flat_map(move |dispatch| {
+        let Dispatch { readings, is_in_window, .. } = &collected.dispatches[dispatch];
+        let (readings, collected) =
+            (if *is_in_window { readings.clone() } else { 0..0 }, collected.clone());
+        readings.map(move |reading| Row { collected: collected.clone(), dispatch, reading })
+    })
+}

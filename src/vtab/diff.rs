@@ -1,0 +1,62 @@
+use std::sync::Arc;
+
+use super::{NAMES, Table, WINDOW};
+use crate::analysis::diff::{self, Row};
+use crate::analysis::summary::Names;
+use crate::connection::Connection;
+use crate::error::{Result, bail};
+use crate::sqlite::table::{Argument, Request, Rows, columns};
+use crate::trace::Selection;
+
+const SIDES: [Argument; 2] = [
+    Argument { name: "base", about: "The trace to compare with: a file, folder, glob or package" },
+    Argument { name: "other", about: "The changed trace; by default the open one, less `base`" },
+];
+
+pub fn table() -> Table<Row> {
+    Table {
+        name: "rocprof_diff",
+        about: "What changed from one trace to another, largest change first. A window's bounds are found in each.",
+        example: "SELECT rocprof_short_name(name), delta_ns, ratio, p_value FROM rocprof_diff('before', 'after') WHERE domain = 'kernels' LIMIT 5",
+        arguments: [&SIDES[..], &WINDOW, &[NAMES]].concat(),
+        columns: columns![row: Row;
+            domain Text "As in `rocprof_summary`" => row.key.domain.as_ref(),
+            name Text "The name" => row.key.name.as_ref(),
+            base_calls Integer "Its calls in the base; 0 if it is new" => row.base.map_or(0, |side| side.calls),
+            calls Integer "Its calls in the other; 0 if it is gone" => row.other.map_or(0, |side| side.calls),
+            base_total_ns Integer "Its total in the base" => row.base.map_or(0, |side| side.total),
+            total_ns Integer "Its total in the other" => row.other.map_or(0, |side| side.total),
+            delta_ns Integer "The other's total less the base's" => row.delta,
+            base_avg_ns Real "Its mean in the base" => row.base.map(|side| side.average),
+            avg_ns Real "Its mean in the other" => row.other.map(|side| side.average),
+            ratio Real "The other's mean over the base's" => row.ratio(),
+            p_value Real "Welch's two-sided test of equal means; NULL with one call, or no spread on either side" => row.p_value(),
+        ],
+        rows: Rows::Listed(rows),
+        partition: None,
+    }
+}
+
+fn rows(connection: &Connection, request: &Request) -> Result<Arc<Vec<Row>>> {
+    let (job, window, names) =
+        (connection.job()?, connection.window(request)?, Names::parse(request.text("names")?)?);
+    let Some(base) = request.text("base")? else {
+        bail!("expected the path of the base, as in rocprof_diff('before/', 'after/')")
+    };
+    let base = connection.trace(Some(base), &job)?;
+    let other = match request.text("other")? {
+        None => connection.trace(None, &job)?.without(&base, &job)?,
+        path => connection.trace(path, &job)?,
+    };
+    if other.processes.is_empty() {
+        bail!(
+            "the open trace holds nothing but the base; give the other trace as the second argument"
+        );
+    }
+    let select = |trace, side| {
+        Selection::whole(trace, job.clone())
+            .within(window.as_ref())
+            .map_err(|error| error.within(side))
+    };
+    diff::rows(&select(base, "base")?, &select(other, "other")?, names).map(Arc::new)
+}

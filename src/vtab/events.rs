@@ -1,0 +1,57 @@
+use super::{Table, per_process, trace_arguments};
+use crate::analysis::listing::{self, EventRow, Filter};
+use crate::sqlite::table::{Partition, Request, Rows, columns, identity};
+use crate::trace::OfProcess;
+
+pub fn table() -> Table<OfProcess<EventRow>> {
+    Table {
+        name: "rocprof_events",
+        about: "Every event, streamed kind by kind in the order of recording. Constraints on process, kind, domain, name, agent and time narrow the scan.",
+        example: "SELECT name, bytes, duration_ns FROM rocprof_events WHERE kind = 'copy' LIMIT 5",
+        arguments: trace_arguments(&[]),
+        columns: per_process(columns![row: EventRow;
+            kind Text "`kernel`, `copy`, `allocation`, `scratch`, `region` or `instant`" => row.label.kind.name(),
+            domain Text "As in `rocprof_summary`" => row.label.domain.as_ref(),
+            name Text "The name; for a marker, its message" => row.label.name.as_ref(),
+            agent Integer "The GPU that it belongs to" => row.gpu,
+            queue Integer "The trace's id of its queue" => row.queue,
+            stream Integer "The trace's id of its stream" => row.stream,
+            tid Integer "Its thread" => row.tid,
+            start_ns Integer "When it started" => row.span.start,
+            end_ns Integer "When it ended" => row.span.end,
+            duration_ns Integer "The end less the start" => row.span.end - row.span.start,
+            bytes Integer "The size of a copy or an allocation" => row.bytes,
+            launch_id Integer "What GPU work shares with the call that launched it, within a process" => row.launch_id,
+        ]),
+        rows: Rows::Streamed(|connection, request| {
+            let filter = filter(request);
+            Ok(Box::new(
+                connection
+                    .selection(request)?
+                    .stream_open(move |reader| listing::events(reader, &filter)),
+            ))
+        }),
+        partition: Some(Partition {
+            column: "process",
+            identity: |(process, row)| identity((process.index, row.label.kind, row.rowid)),
+        }),
+    }
+}
+
+/// What a query on this table or on `rocprof_kernels` needs.
+pub fn filter(request: &Request) -> Filter {
+    let [kind, domain, name] =
+        ["kind", "domain", "name"].map(|column| request.required_text(column).map(String::from));
+    Filter {
+        kind,
+        domain,
+        name,
+        gpu: request.required_integer("agent"),
+        start: request.required_range("start_ns"),
+        end: request.required_range("end_ns"),
+        with_gpu: request.uses(&["agent"]),
+        with_launch_id: request.uses(&["launch_id"]),
+        with_launch_call: request.uses(&["launch_call", "launch_delay_ns"]),
+        with_range: request.uses(&["marker", "range_id"]),
+    }
+}

@@ -1,0 +1,54 @@
+use super::{Table, events, per_process, trace_arguments};
+use crate::analysis::listing::{self, KernelRow};
+use crate::sqlite::table::{Partition, Rows, columns, identity};
+use crate::trace::OfProcess;
+
+pub fn table() -> Table<OfProcess<KernelRow>> {
+    Table {
+        name: "rocprof_kernels",
+        about: "Every dispatch, streamed, with its shape, registers and launch. The last four columns make it read the host's calls first.",
+        example: "SELECT short_name, workgroups, vgpr_count, marker FROM rocprof_kernels LIMIT 5",
+        arguments: trace_arguments(&[]),
+        columns: per_process(columns![row: KernelRow;
+            dispatch_id Integer "The profiler's number for it" => row.dispatch_id,
+            name Text "The full name" => row.event.label.name.as_ref(),
+            short_name Text "As `rocprof_short_name` gives it" => row.event.label.short_name(),
+            mangled_name Text "The symbol" => row.event.label.mangled_name.as_ref(),
+            agent Integer "Its GPU" => row.event.gpu,
+            queue Integer "The trace's id of its queue" => row.event.queue,
+            stream Integer "The trace's id of its stream" => row.event.stream,
+            start_ns Integer "When it started" => row.event.span.start,
+            end_ns Integer "When it ended" => row.event.span.end,
+            duration_ns Integer "The end less the start" => row.event.span.end - row.event.span.start,
+            grid_x Integer "Work-items along x" => row.shape.grid[0],
+            grid_y Integer "Work-items along y" => row.shape.grid[1],
+            grid_z Integer "Work-items along z" => row.shape.grid[2],
+            workgroup_x Integer "A workgroup's size along x" => row.shape.workgroup[0],
+            workgroup_y Integer "A workgroup's size along y" => row.shape.workgroup[1],
+            workgroup_z Integer "A workgroup's size along z" => row.shape.workgroup[2],
+            workgroups Integer "The number of workgroups" => row.shape.workgroups(),
+            vgpr_count Integer "Vector registers" => row.registers.vector,
+            accum_vgpr_count Integer "Accumulation registers" => row.registers.accumulation,
+            sgpr_count Integer "Scalar registers" => row.registers.scalar,
+            lds_bytes Integer "LDS for each workgroup" => row.lds_bytes,
+            scratch_bytes Integer "Scratch memory for each work-item" => row.scratch_bytes,
+            launch_id Integer "What it shares with the call that launched it" => row.event.launch_id,
+            launch_call Text "That call's name" => row.launch.as_ref().and_then(|(call, _)| call.name.as_ref()),
+            launch_delay_ns Integer "From that call's end to the kernel's start, at least 0" => row.launch.as_ref().map(|(_, delay)| *delay),
+            marker Text "The innermost range around that call" => row.range.as_ref().and_then(|(_, range)| range.name.as_ref()),
+            range_id Integer "That range in `rocprof_ranges`" => row.range.as_ref().map(|(id, _)| *id),
+        ]),
+        rows: Rows::Streamed(|connection, request| {
+            let filter = events::filter(request);
+            Ok(Box::new(
+                connection
+                    .selection(request)?
+                    .stream_open(move |reader| listing::kernels(reader, &filter)),
+            ))
+        }),
+        partition: Some(Partition {
+            column: "process",
+            identity: |(process, row)| identity((process.index, row.event.rowid)),
+        }),
+    }
+}

@@ -1,0 +1,44 @@
+use super::{Table, host_columns, trace_arguments, with_process};
+use crate::connection::Connection;
+use crate::error::Result;
+use crate::sqlite::table::{Request, Rows, columns};
+use crate::trace::OfProcess;
+use crate::trace::window::Span;
+
+type Row = OfProcess<Option<Span>>;
+
+pub fn table() -> Table<Row> {
+    let mut of_process = host_columns();
+    of_process.extend(columns![row: Row;
+        command Text "Its command line" => row.0.info().command.as_ref(),
+        pass Integer "The N of its `pass_N` or `pmc_N` folder" => row.0.pass,
+        path Text "Its file" => row.0.path().map(|path| path.to_string_lossy()),
+    ]);
+    let own = columns![lifetime: Option<Span>;
+        start_ns Integer "When it started, or if that is not recorded, its first event" => lifetime.map(|span| span.start),
+        end_ns Integer "When it ended, or its last event" => lifetime.map(|span| span.end),
+    ];
+    Table {
+        name: "rocprof_processes",
+        about: "The recordings of the trace, in order of rank, host, pid and path.",
+        example: "SELECT process, rank, hostname, pid FROM rocprof_processes",
+        arguments: trace_arguments(&[]),
+        columns: with_process(of_process, own),
+        rows: Rows::Listed(|connection, request| rows(connection, request).map(Into::into)),
+        partition: None,
+    }
+}
+
+fn rows(connection: &Connection, request: &Request) -> Result<Vec<Row>> {
+    let selection = connection.selection(request)?;
+    if !request.uses(&["start_ns", "end_ns"]) {
+        return Ok(selection.processes().map(|process| (process.clone(), None)).collect());
+    }
+    selection.map(|reader| {
+        reader
+            .process
+            .info()
+            .lifetime
+            .map_or_else(|| reader.extent(), |lifetime| Ok(Some(lifetime)))
+    })
+}

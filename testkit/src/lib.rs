@@ -1,0 +1,29 @@
+//! What the tests, the demo and the benchmark share: a trace builder, and SQLite hosts.
+
+mod builder;
+mod host;
+pub mod llm;
+mod shell;
+
+pub use builder::{Direction, Gpu, TraceBuilder};
+pub use host::{Host, assert_close, library};
+pub use shell::Shell;
+pub use {rusqlite, serde_json, tempfile};
+
+/// Asserts that a query gives these rows. Numbers are equal to nine digits.
+#[macro_export]
+macro_rules! assert_rows {
+    ($host:expr, $sql:expr, $($rows:tt)+) => {{
+        let sql: &str = &$sql;
+        $crate::assert_close(&$host.rows(sql).into(), &$crate::serde_json::json!($($rows)+), sql)
+    }};
+}
+
+/// Asserts that a query fails with a message that holds each of some parts.
+#[macro_export]
+macro_rules! assert_error {
+    ($host:expr, $sql:expr, $($part:expr),+ $(,)?) => {{
+        let message = $host.error(&$sql);
+        $(assert!(message.contains($part), "expected {:?} in {message:?}", $part);)+
+    }};
+}
