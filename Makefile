@@ -43,14 +43,14 @@ demo-data:
 demo: all demo-data
 	cd $(DEMO) && sqlite3 -bail -cmd ".load '$(CURDIR)/$(LIBRARY)'" < $(CURDIR)/demo/tour.sql
 
-# TRACE=file.db measures on your trace. ONLY=word runs the groups with that word in their name.
+# TRACE=file.db measures on your trace. ONLY=summaries,jobs runs some of the groups.
 bench: all $(VENV)/ready
 	cargo run --locked --quiet -p rocprof-testkit -- seeds $(TARGET)/bench
 	$(VENV)/bin/python -m bench $(TARGET)/bench $(if $(TRACE),--trace '$(TRACE)') \
 	  $(if $(DEFINITIONS),--definitions '$(DEFINITIONS)') $(if $(ONLY),--only '$(ONLY)')
 
-fuzz: demo-data
-	scripts/fuzz $(DEMO) $(or $(SECONDS_EACH),600)
+fuzz: setup
+	scripts/fuzz $(or $(SECONDS_EACH),600)
 
 reference: all
 	sqlite3 -bail -cmd '.load ./$(LIBRARY)' < sql/reference.sql > docs/reference.md

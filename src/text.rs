@@ -4,8 +4,6 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
-
 use crate::error::{Result, bail, error};
 use crate::limits;
 
@@ -32,7 +30,7 @@ pub fn check_size(bytes: u64) -> Result<()> {
 }
 
 /// Parses YAML, and so JSON too. The parser's budget refuses alias bombs.
-pub fn parse_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
+pub fn parse_yaml(text: &str) -> Result<serde_json::Value> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_nodes: 1_000_000, max_events: 2_000_000 },
         strict_booleans: true,

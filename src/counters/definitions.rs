@@ -93,7 +93,7 @@ impl Definitions {
     }
 
     fn parse(origin: &str, yaml: &str) -> Result<Self> {
-        let (document, mut definitions) = (text::parse_yaml::<Value>(yaml)?, Self::new(origin));
+        let (document, mut definitions) = (text::parse_yaml(yaml)?, Self::new(origin));
         if let Some(counters) =
             member(&document, "rocprofiler-sdk").and_then(|sdk| member(sdk, "counters")?.as_array())
         {

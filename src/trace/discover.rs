@@ -144,7 +144,14 @@ impl Search {
             path: Option<PathBuf>,
             files: Vec<PathBuf>,
         }
-        let read = || text::parse_yaml::<Index>(&read_text_file(index)?);
+        let read = || {
+            Index::deserialize(text::parse_yaml(&read_text_file(index)?)?).map_err(|cause| {
+                error!(
+                    "expected 'rocprofiler-sdk: rocpd: files:' with a list of files, but: {}",
+                    text::shorten(&cause.to_string(), 200)
+                )
+            })
+        };
         let package = read().map_err(|error| error.within(text::quote_path(index)))?.sdk.rocpd;
         let folder = index.with_file_name("").join(package.path.unwrap_or_default());
         package.files.iter().try_for_each(|file| self.add_file(&folder.join(file), true))

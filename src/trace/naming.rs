@@ -76,7 +76,7 @@ impl Namer {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn by_ids(
         &mut self,
         labels: &Labels,

@@ -53,13 +53,15 @@ impl<'a> Row<'a> {
                 Substitute::Null => Stored::Null,
                 Substitute::Rowid => Stored::Integer(self.rowid),
                 Substitute::Default(text) => {
-                    text.parse().map_or(Stored::Bytes(text.as_bytes()), Stored::Integer)
+                    let number =
+                        text.parse().map(Stored::Integer).or(text.parse().map(Stored::Real));
+                    number.unwrap_or(Stored::Bytes(text.as_bytes()))
                 }
             }
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn integer(&self, column: usize) -> Result<Option<i64>> {
         match self.record.quick_integer(self.projection.positions[column]) {
             Some(number) => Ok(Some(number)),
@@ -79,7 +81,7 @@ impl<'a> Row<'a> {
     }
 
     /// An integer without which the row means nothing.
-    #[inline]
+    #[inline(always)]
     pub fn required(&self, column: usize) -> Result<i64> {
         self.integer(column)?.ok_or_else(|| self.unexpected(column, "an integer"))
     }

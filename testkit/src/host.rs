@@ -62,7 +62,7 @@ impl Host {
             ValueRef::Text(text) => str::from_utf8(text).expect("text is valid UTF-8").into(),
             ValueRef::Blob(bytes) => bytes.into(),
         };
-        let run = || {
+        let run = || -> rusqlite::Result<Vec<Value>> {
             let mut statement = self.db.prepare(sql)?;
             let columns = statement.column_count();
             statement

@@ -11,8 +11,9 @@ use crate::text;
 use crate::trace::window::Span;
 use crate::trace::{Kind, Label};
 
-pub const RULES: [fn(&Evidence) -> Vec<Finding>; 7] = [
+pub const RULES: [fn(&Evidence) -> Vec<Finding>; 8] = [
     waiting_for_host,
+    unexplained_idle,
     tiny_kernels,
     small_grid,
     scratch_use,
@@ -29,8 +30,41 @@ fn on_gpu(rule: &'static Rule, gpu: i64, cost: i128, detail: String) -> Finding 
     rule.finding(Some(&format!("GPU {gpu}")), Some(cost), detail)
 }
 
-fn host_gaps(evidence: &Evidence) -> impl Iterator<Item = Gap> {
-    evidence.work.gaps(Some(&evidence.launches)).filter(|gap| gap.is_hosts == Some(true))
+fn gaps(evidence: &Evidence, is_hosts: Option<bool>) -> impl Iterator<Item = Gap> {
+    evidence.work.gaps(Some(&evidence.launches)).filter(move |gap| gap.is_hosts == is_hosts)
+}
+
+/// For each GPU, its gaps of one cause, added up and described.
+fn idling(
+    evidence: &Evidence,
+    is_hosts: Option<bool>,
+) -> impl Iterator<Item = (i64, Tally, String)> {
+    let mut by_gpu = BTreeMap::<i64, (Tally, Span, Arc<Label>)>::new();
+    for gap in gaps(evidence, is_hosts) {
+        let (idle, longest, next) =
+            by_gpu.entry(gap.gpu).or_insert_with(|| (Tally::default(), gap.span, gap.next.clone()));
+        idle.add(gap.span.length());
+        if gap.span.length() > longest.length() {
+            (*longest, *next) = (gap.span, gap.next);
+        }
+    }
+    by_gpu.into_iter().map(|(gpu, (idle, longest, next))| {
+        let (total, longest) = (share(idle.time, evidence.wall()), time(longest.length()));
+        let next = text::shorten(name(&next), 60);
+        (
+            gpu,
+            idle,
+            format!(
+                "the GPU idles for {total} in {} gap(s); the longest is {longest}, before {next}",
+                idle.count
+            ),
+        )
+    })
+}
+
+/// Whether the user can tune a kernel: it is neither a collective nor the runtime's own copy or fill.
+fn is_tunable(label: &Label) -> bool {
+    !label.is_collective() && !name(label).starts_with("__amd_rocclr_")
 }
 
 /// Gaps in which the next work was not yet launched, for 5% of the wall time.
@@ -41,28 +75,29 @@ fn waiting_for_host(evidence: &Evidence) -> Vec<Finding> {
         advice: "See rocprof_gaps WHERE cause = 'host', and what the host did then in rocprof_ranges. \
                  Prepare the next step while the GPU runs, or launch with a graph.",
     };
-    let mut by_gpu = BTreeMap::<i64, (Tally, Option<Gap>)>::new();
-    for gap in host_gaps(evidence) {
-        let (idle, longest) = by_gpu.entry(gap.gpu).or_default();
-        idle.add(gap.span.length());
-        if longest.as_ref().is_none_or(|longest| gap.span.length() > longest.span.length()) {
-            *longest = Some(gap);
-        }
-    }
-    let finding = |(gpu, (idle, longest)): (i64, (Tally, Option<Gap>))| {
-        let longest = longest.filter(|_| reaches(idle.time, 5, evidence.wall()))?;
-        let (total, length, next) = (
-            share(idle.time, evidence.wall()),
-            time(longest.span.length()),
-            text::shorten(name(&longest.next), 60),
-        );
-        let detail = format!(
-            "idle for {total} in {} gap(s) until the host launched more; the longest is {length}, before {next}",
-            idle.count
-        );
-        Some(on_gpu(&RULE, gpu, idle.time, detail))
+    let finding = |(gpu, idle, detail): (i64, Tally, String)| {
+        reaches(idle.time, 5, evidence.wall()).then(|| {
+            on_gpu(&RULE, gpu, idle.time, format!("waiting for the next launch, {detail}"))
+        })
     };
-    by_gpu.into_iter().filter_map(finding).collect()
+    idling(evidence, Some(true)).filter_map(finding).collect()
+}
+
+/// Gaps before work whose launch is not traced, for 10 ms and 25% of the wall time.
+fn unexplained_idle(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "unexplained_idle",
+        severity: Severity::Advice,
+        advice: "Set a window on the part that matters. If the GPU idles there too, record with \
+                 --hip-trace, so that rocprof_gaps can say whether it waits for the host.",
+    };
+    let finding = |(gpu, idle, detail): (i64, Tally, String)| {
+        let is_large = idle.time >= 10_000_000 && reaches(idle.time, 25, evidence.wall());
+        is_large.then(|| {
+            on_gpu(&RULE, gpu, idle.time, format!("with no launch calls traced, {detail}"))
+        })
+    };
+    idling(evidence, None).filter_map(finding).collect()
 }
 
 /// 100 kernels under 10 us that take 10% of the wall time, with up to 10 us of idling before each.
@@ -130,7 +165,7 @@ fn small_grid(evidence: &Evidence) -> Vec<Finding> {
     let whole = kernel_time(evidence);
     let small = evidence
         .kernel_profiles()
-        .filter(|(label, profile)| !label.is_collective() && reaches(profile.small.time, 5, whole));
+        .filter(|(label, profile)| is_tunable(label) && reaches(profile.small.time, 5, whole));
     small
         .map(|(label, profile)| {
             let ((workgroups, units), total) = (profile.small_grid, share(profile.small.time, whole));
@@ -149,9 +184,9 @@ fn scratch_use(evidence: &Evidence) -> Vec<Finding> {
                  -Rpass-analysis=kernel-resource-usage, and lower register pressure or set __launch_bounds__.",
     };
     let whole = kernel_time(evidence);
-    let spilling = evidence.kernel_profiles().filter(|(label, profile)| {
-        !label.is_collective() && reaches(profile.spilling.time, 5, whole)
-    });
+    let spilling = evidence
+        .kernel_profiles()
+        .filter(|(label, profile)| is_tunable(label) && reaches(profile.spilling.time, 5, whole));
     spilling
         .map(|(label, profile)| {
             let (count, bytes, total) = (profile.spilling.count, profile.scratch_bytes, share(profile.spilling.time, whole));
@@ -196,7 +231,8 @@ fn blocking_calls(evidence: &Evidence) -> Vec<Finding> {
                 .get(blocked.partition_point(|span| span.end < gap.span.start))
                 .is_some_and(|span| span.start <= gap.span.start)
         };
-        let idle = host_gaps(evidence).filter(begins_blocked).map(|gap| gap.span.length()).sum();
+        let idle =
+            gaps(evidence, Some(true)).filter(begins_blocked).map(|gap| gap.span.length()).sum();
         let whole = evidence.wall() * evidence.utilization.len() as i128;
         let detail = format!(
             "{} calls block the host for {}, and leave the GPU idle for {}",

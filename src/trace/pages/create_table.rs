@@ -110,7 +110,7 @@ fn add_definition(columns: &mut Columns, definition: &[&str]) -> Option<()> {
         default.and_then(|at| definition.get(at + 1)).filter(|value| !is_any(value, &["NULL"]))
     {
         let is_quoted = value.starts_with(['"', '\'']) && !unquote(value).contains(['"', '\'']);
-        if !is_quoted && value.parse::<i64>().is_err() {
+        if !is_quoted && value.parse::<f64>().is_err() {
             return None;
         }
         columns.defaults.push((position, unquote(value).into()));

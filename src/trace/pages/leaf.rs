@@ -46,7 +46,7 @@ struct Cell {
 }
 
 impl Page<'_> {
-    #[inline]
+    #[inline(always)]
     fn cell(&self, index: usize) -> Result<Cell> {
         let read = || {
             let mut start = usize::from(u16::from_be_bytes(*self.pointers.get(index)?));
@@ -76,7 +76,7 @@ impl Page<'_> {
 }
 
 impl Cells {
-    #[inline]
+    #[inline(always)]
     fn record<'a>(&'a mut self, pages: &Pages, page: Page<'a>, cell: &Cell) -> Result<Record<'a>> {
         if cell.size > pages.usable - 35 {
             return self.overflowing_record(pages, page, cell);

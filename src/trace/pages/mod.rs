@@ -95,7 +95,7 @@ fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 }
 
 /// Reads a variable-length integer, and moves `offset` past it.
-#[inline]
+#[inline(always)]
 fn varint(bytes: &[u8], offset: &mut usize) -> Option<u64> {
     let mut value = 0;
     for index in 0..9 {

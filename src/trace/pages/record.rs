@@ -47,7 +47,7 @@ const SIZES: [u8; 128] = {
 ///
 /// Gives how many the record has, and where the last of them ends. None if the header is
 /// malformed or does not lie in `bytes`.
-#[inline]
+#[inline(always)]
 pub(super) fn parse_header(bytes: &[u8], fields: &mut [Field]) -> Option<(usize, usize)> {
     let mut position = 0;
     let header = bytes.get(..varint(bytes, &mut position)? as usize)?;
@@ -86,7 +86,7 @@ fn parse_any_header(
 
 impl<'a> Record<'a> {
     /// A field that holds an integer, in the common case. None means: ask `get`.
-    #[inline]
+    #[inline(always)]
     pub fn quick_integer(&self, position: usize) -> Option<i64> {
         let Field { serial_type, offset } = *self.fields.get(position)?;
         match serial_type {

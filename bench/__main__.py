@@ -1,0 +1,213 @@
+"""Measures each speed and memory target, as a ratio within this one run."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bench import baselines, traces
+from bench.measure import (
+    LOAD,
+    at_most,
+    faster,
+    first_query,
+    loaded,
+    median_seconds,
+    peak_bytes,
+    shell,
+    within,
+)
+
+KERNELS = "SELECT * FROM kernels_summary"
+DOMAINS = "SELECT * FROM domain_summary"
+
+
+@dataclass
+class Inputs:
+    folder: Path
+    given: Path | None
+    definitions: Path | None
+
+    @cached_property
+    def is_given_large(self) -> bool:
+        return self.given is not None and traces.count(self.given, "kernel_dispatch") >= 500_000
+
+    @cached_property
+    def seed(self) -> Path:
+        return self.given if self.given and not self.is_given_large else self.folder / "seed.db"
+
+    @cached_property
+    def rounds(self) -> int:
+        """How often the seed is repeated for a million kernels."""
+        return round(1e6 / traces.count(self.seed, "kernel_dispatch"))
+
+    @cached_property
+    def trace(self) -> Path:
+        if self.given and self.is_given_large:
+            return self.given
+        return traces.repeated(self.seed, self.rounds, self.folder)
+
+
+def summaries(inputs: Inputs) -> None:
+    trace = inputs.trace
+    kernels = shell(trace, LOAD, KERNELS)
+    faster(
+        "kernels_summary, plain SQL",
+        kernels,
+        shell(trace, baselines.plain_kernels_summary(trace)),
+        100,
+    )
+    faster("kernels_summary, DuckDB", kernels, baselines.duckdb_kernels_summary(trace), 3)
+    plain = shell(trace, baselines.plain_domain_summary(trace))
+    faster("domain_summary, plain SQL", shell(trace, LOAD, DOMAINS), plain, 50)
+    for view, times in [("top", 20), ("busy", 15)]:
+        query = f"SELECT * FROM {view}"
+        faster(f"{view}, the stored view", shell(trace, LOAD, query), shell(trace, query), times)
+    at_most("top, memory", peak_bytes(trace, LOAD, "SELECT * FROM top") / 1e6, "MB", 100)
+    again, first = (first_query(KERNELS, *setup, database=trace) for setup in [[KERNELS], []])
+    within("a repeated query, the first", again, first, 0.1)
+    schema = "SELECT count(*) FROM sqlite_master"
+    within("loading, reading the schema", shell(trace, LOAD, schema), shell(trace, schema), 2)
+
+
+def jobs(inputs: Inputs) -> None:
+    small = traces.repeated(inputs.seed, inputs.rounds, inputs.folder)
+    large = traces.repeated(inputs.seed, 10 * inputs.rounds, inputs.folder)
+    number = 10 * inputs.rounds
+    open_ranks = f"SELECT rocprof_open('{traces.ranks(inputs.seed, number, inputs.folder)}')"
+    for name, query in [("kernels_summary", KERNELS), ("domain_summary", DOMAINS)]:
+        one_file = shell(large, LOAD, query)
+        within(
+            f"{name}, {number} files against one",
+            shell(":memory:", LOAD, open_ranks, query),
+            one_file,
+            3,
+        )
+        within(f"{name}, ten times the events", one_file, shell(small, LOAD, query), 12)
+    query = "SELECT name, calls, stddev_ns FROM rocprof_summary"
+    at_most("summary of the large file, memory", peak_bytes(large, LOAD, query) / 1e6, "MB", 200)
+    at_most(
+        f"summary of {number} files, memory",
+        peak_bytes(":memory:", LOAD, open_ranks, query) / 1e6,
+        "MB",
+        200,
+    )
+    listing = "SELECT name, start_ns, duration_ns FROM rocprof_kernels"
+    within(
+        "rocprof_kernels, LIMIT 10 against all",
+        shell(small, LOAD, f"{listing} LIMIT 10"),
+        shell(small, LOAD, listing),
+        0.05,
+    )
+    two, one = (shell(small, LOAD, DOMAINS, ROCPROF_SQLITE_THREADS=threads) for threads in "21")
+    faster("domain_summary, two threads against one", two, one, 1.6)
+
+
+def analyses(inputs: Inputs) -> None:
+    trace = inputs.trace
+    stored, events = shell(trace, "SELECT * FROM top"), traces.count(trace, *traces.TIMED)
+    for table in ["utilization", "gaps", "ranges", "timeline", "findings"]:
+        columns = loaded().execute(f"PRAGMA table_info(rocprof_{table})").fetchall()
+        query = (
+            f"SELECT {', '.join(f'count({name})' for _, name, *_ in columns)} FROM rocprof_{table}"
+        )
+        within(f"rocprof_{table}, the stored top", shell(trace, LOAD, query), stored, 0.5)
+        at_most(
+            f"rocprof_{table}, memory",
+            peak_bytes(trace, LOAD, query) / events,
+            "bytes an event",
+            64,
+        )
+
+
+def counters(inputs: Inputs) -> None:
+    seed = inputs.folder / "counter_seed.db"
+    trace = traces.repeated(seed, round(5e6 / traces.count(seed, "pmc_event")), inputs.folder)
+    ours = shell(trace, LOAD, "SELECT dispatch_id, counter, value FROM rocprof_counter_values")
+    stored = shell(trace, "SELECT dispatch_id, counter_name, value FROM counters_collection")
+    faster("rocprof_counter_values, the stored view", ours, stored, 20)
+    rows = """CREATE TEMP TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1e6)
+        SELECT '{"A":' || i || ',"B":' || (i * 7) || ',"C":' || (i % 9) || '}' AS v FROM n"""
+    db = loaded()
+    db.execute(rows)
+    evaluated, extracted = (
+        median_seconds(db.execute, f"SELECT sum({expression}) FROM t")
+        for expression in [
+            "counter_eval('100 * A / (B + C)', v)",
+            "100.0 * json_extract(v, '$.A') / (json_extract(v, '$.B') + json_extract(v, '$.C'))",
+        ]
+    )
+    within("counter_eval, json_extract", evaluated, extracted, 3)
+
+
+def devices(inputs: Inputs) -> None:
+    definitions = inputs.definitions or write_definitions(inputs.folder / "definitions.yaml")
+    load = f"SELECT rocprof_load_definitions('{definitions}')"
+    reading = first_query(load)
+    plan = """SELECT count(*) FROM rocprof_pmc_plan(
+        (SELECT group_concat(name) FROM rocprof_counters('MI300X')), 'MI300X')"""
+    within("planning every counter, reading definitions", first_query(plan, load), reading, 3)
+    (properties,) = loaded().execute("SELECT properties FROM rocprof_agents('MI300X')").fetchone()
+    machine = inputs.folder / "machine"
+    for node in (machine / "nodes" / str(number) for number in range(8)):
+        node.mkdir(parents=True, exist_ok=True)
+        lines = (f"{name} {value}\n" for name, value in json.loads(properties).items())
+        (node / "properties").write_text("".join(lines))
+    (machine / "config.yaml").write_bytes(definitions.read_bytes())
+    os.environ.update(ROCPROF_SQLITE_TOPOLOGY=str(machine), ROCPROFILER_METRICS_PATH=str(machine))
+    within(
+        "first rocprof_counters on eight GPUs, the same",
+        first_query("SELECT * FROM rocprof_counters"),
+        reading,
+        3,
+    )
+
+
+def write_definitions(path: Path) -> Path:
+    """A file about as large as ROCm's: the core set under several names, for many GPUs."""
+    core = (
+        loaded()
+        .execute(
+            "SELECT name, description, block, event, expression FROM rocprof_counters('MI300X') WHERE kind != 'constant'"
+        )
+        .fetchall()
+    )
+    lines = ["rocprofiler-sdk:", "  counters:"]
+    for copy in ["", "_B", "_C", "_D", "_E"]:
+        for name, description, block, event, expression in core:
+            body = (
+                [f"block: {block}", f"event: {event}"] if block else [f"expression: {expression}"]
+            )
+            lines += [
+                f"  - name: {name}{copy}",
+                f"    description: {json.dumps(description)}",
+                "    definitions:",
+            ]
+            for architecture in ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100"]:
+                lines += [
+                    f"    - architectures: [{architecture}]",
+                    *(f"      {line}" for line in body),
+                ]
+    path.write_text("\n".join(lines))
+    return path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds the seeds, and keeps what is made of them")
+    parser.add_argument("--trace", type=Path, help="a small one is repeated to a million kernels")
+    parser.add_argument("--definitions", type=Path, help="ROCm's counter_defs.yaml")
+    parser.add_argument("--only", default="", help="run the groups that this names")
+    arguments = parser.parse_args()
+    inputs = Inputs(arguments.folder.resolve(), arguments.trace, arguments.definitions)
+    for group in [summaries, analyses, counters, jobs, devices]:
+        if not arguments.only or group.__name__ in arguments.only:
+            print(f"\n{group.__name__}", flush=True)
+            group(inputs)
+
+
+main()

@@ -1,0 +1,86 @@
+"""Timing queries, and showing ratios beside their targets."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+LIBRARY = str(Path("librocprof_sqlite.so").resolve())
+LOAD = f".load '{LIBRARY}'"
+
+
+def median_seconds(run: Callable[..., object], *arguments: object) -> float:
+    """The median of as many runs as fit in two seconds, after one that warms the cache."""
+    times: list[float] = []
+    while len(times) < 2 or (sum(times) < 2 and len(times) < 200):
+        started = time.perf_counter()
+        run(*arguments)
+        times.append(time.perf_counter() - started)
+    return statistics.median(times[1:])
+
+
+def _command(database: Path | str, commands: tuple[str, ...]) -> list[str]:
+    return ["sqlite3", "-init", "/dev/null", "-bail", "-readonly", str(database), *commands]
+
+
+def shell(database: Path | str, *commands: str, **variables: str) -> float:
+    """Seconds for a fresh sqlite3 shell to run some commands, start-up included."""
+    command, environment = _command(database, commands), os.environ | variables
+    return median_seconds(
+        lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
+    )
+
+
+def peak_bytes(database: Path | str, *commands: str) -> int:
+    """The most memory that such a shell holds."""
+    command = _command(database, (*commands, ".system grep VmHWM /proc/$PPID/status"))
+    lines = subprocess.run(command, check=True, capture_output=True).stdout.splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(b"VmHWM")) * 1024
+
+
+def loaded(database: Path | str = ":memory:") -> sqlite3.Connection:
+    connection = sqlite3.connect(f"file:{database}?mode=ro", uri=True)
+    connection.enable_load_extension(True)
+    connection.load_extension(LIBRARY)
+    return connection
+
+
+def first_query(sql: str, *setup: str, database: Path | str = ":memory:") -> float:
+    """Seconds for one query on a new connection, after some others, without start-up."""
+
+    def once() -> float:
+        connection = loaded(database)
+        for statement in setup:
+            connection.execute(statement).fetchall()
+        started = time.perf_counter()
+        connection.execute(sql).fetchall()
+        return time.perf_counter() - started
+
+    return statistics.median(once() for _ in range(9))
+
+
+def _show(what: str, figures: str, target: str, is_met: bool) -> None:
+    print(f"{what:<52} {figures:<44} {target:<16} {'ok' if is_met else 'MISSED'}", flush=True)
+
+
+def _pair(first: float, second: float) -> str:
+    return f"{first * 1e3:.2f} ms against {second * 1e3:.2f} ms"
+
+
+def faster(what: str, ours: float, theirs: float, times: float) -> None:
+    ratio = theirs / ours
+    _show(what, f"{ratio:.1f}x faster: {_pair(ours, theirs)}", f"at least {times}x", ratio >= times)
+
+
+def within(what: str, ours: float, theirs: float, times: float) -> None:
+    ratio = ours / theirs
+    _show(what, f"{ratio:.2f}x: {_pair(ours, theirs)}", f"at most {times}x", ratio <= times)
+
+
+def at_most(what: str, amount: float, unit: str, limit: float) -> None:
+    _show(what, f"{amount:.0f} {unit}", f"at most {limit}", amount <= limit)

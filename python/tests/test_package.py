@@ -1,0 +1,108 @@
+"""The installed wheel, in the tools that people use. Runs in the folder of the demo's traces."""
+
+import asyncio
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas
+import pytest
+import rocprof_sqlite
+import rocprof_sqlite.dask
+from dask.distributed import Client, LocalCluster
+from datasette.app import Datasette
+
+RANK = "after/rank0_results.db"
+CALLS = "SELECT sum(Calls) AS calls FROM kernels_summary"
+
+
+def run(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def stored_calls(path):
+    stored = sqlite3.connect(f"file:{path}?mode=ro", uri=True)
+    return stored.execute("SELECT sum(total_calls) FROM top_kernels").fetchone()[0]
+
+
+def test_the_printed_path_loads_in_the_shell():
+    path = run(sys.executable, "-m", "rocprof_sqlite")
+    assert "site-packages" in path
+    assert run("sqlite3", RANK, f".load '{path}'", CALLS) == str(stored_calls(RANK))
+
+
+def test_pandas_reads_a_folder_of_ranks():
+    frame = pandas.read_sql(CALLS, rocprof_sqlite.connect(Path("after")))
+    assert frame.calls[0] == 4 * stored_calls(RANK)
+
+
+def test_connect_names_a_missing_trace_and_makes_no_file():
+    with pytest.raises(sqlite3.OperationalError, match="found nothing at 'absent.db'"):
+        rocprof_sqlite.connect("absent.db")
+    assert not Path("absent.db").exists()
+
+
+def test_loading_is_switched_off_again():
+    with pytest.raises(sqlite3.OperationalError, match="not authorized"):
+        rocprof_sqlite.connect().execute("SELECT load_extension('x')")
+
+
+def test_a_python_without_extension_loading_is_told_what_to_do():
+    class WithoutLoading:
+        pass
+
+    with pytest.raises(sqlite3.NotSupportedError, match="--enable-loadable-sqlite-extensions"):
+        rocprof_sqlite.load(WithoutLoading())
+
+
+def test_a_real_trace():
+    if "ROCPROF_TEST_DATA" not in os.environ:
+        pytest.skip("ROCPROF_TEST_DATA is not set")
+    path = Path(os.environ["ROCPROF_TEST_DATA"], "traces/recorded/mi308x_transpose.db")
+    assert rocprof_sqlite.connect(path).execute(CALLS).fetchone() == (1004,)
+
+
+def test_sqlite_utils():
+    rows = run(sys.executable, "-m", "sqlite_utils", "query", RANK, CALLS)
+    assert json.loads(rows) == [{"calls": stored_calls(RANK)}]
+
+
+def test_datasette_answers_but_reaches_no_other_file():
+    async def ask(sql):
+        client = Datasette(immutables=[RANK]).client
+        page = await client.get("/rank0_results.json", params={"sql": sql}, follow_redirects=True)
+        return page.text
+
+    assert str(stored_calls(RANK)) in asyncio.run(ask(CALLS))
+    for sql in ["SELECT * FROM rocprof_summary('before')", "SELECT rocprof_export('x.db')"]:
+        assert "rocprof_restrict()" in asyncio.run(ask(sql))
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.mark.parametrize("names", ["full", "short", "none"])
+def test_dask_merges_into_the_same_summary(cluster, names):
+    files = sorted(Path().glob("[ab]*/*.db"))
+    merged = rocprof_sqlite.dask.summary(files + files[:1], names)
+    whole = rocprof_sqlite.connect(*files).execute(
+        f"SELECT {', '.join(merged[0])} FROM rocprof_summary WHERE names = ?", [names]
+    )
+    assert [tuple(row.values()) for row in merged] == [pytest.approx(r, rel=1e-12) for r in whole]
+
+
+def test_dask_runs_a_query_on_each_file_on_the_workers(cluster):
+    def tasks_done():
+        return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    files, before = sorted(Path("after").glob("*.db")), tasks_done()
+    rows = rocprof_sqlite.dask.query(files, "SELECT rank FROM rocprof_processes")
+    assert rows == [{"path": str(path.resolve()), "rank": n} for n, path in enumerate(files)]
+    assert tasks_done() - before == 4

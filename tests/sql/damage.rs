@@ -1,0 +1,175 @@
+//! Damaged and hostile traces give rows or an error.
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+
+use crate::support::*;
+
+#[test]
+fn six_hundred_mutated_traces_stay_within_a_cap_on_time_and_memory() {
+    let folder = folder();
+    let sound = std::fs::read(
+        varied().prelude("PRAGMA page_size = 512").write(folder.path().join("sound.db")),
+    )
+    .unwrap();
+    // Half of the changes go to the headers of pages, where they do most harm.
+    let place = (0..sound.len() / 512, prop_oneof![0..24usize, 0..512usize])
+        .prop_map(|(page, offset)| page * 512 + offset);
+    let mutation = (
+        proptest::collection::vec((place, prop_oneof![any::<u8>(), 0..16u8, Just(255)]), 1..12),
+        0..sound.len() * 20,
+    );
+    let (mut runner, tables, mut refused) = (TestRunner::new(cases(1)), trace_tables(), 0);
+    for _ in 0..30 {
+        let mut script = String::new();
+        for number in 0..20 {
+            let ((changes, length), mut bytes) =
+                (mutation.new_tree(&mut runner).unwrap().current(), sound.clone());
+            changes.into_iter().for_each(|(offset, byte)| bytes[offset] = byte);
+            bytes.truncate(length);
+            write(folder.path().join(format!("{number}.db")), bytes);
+            tables
+                .iter()
+                .for_each(|table| script += &format!("SELECT * FROM {table}('{number}.db');\n"));
+            script += ".print done\n";
+        }
+        let shell = Shell::default()
+            .in_folder(folder.path())
+            .env("ROCPROF_SQLITE_THREADS", "2")
+            .ulimit("-v 1000000")
+            .ulimit("-t 30");
+        let (output, errors) = shell.output(&script);
+        assert_eq!(output.lines().filter(|line| *line == "done").count(), 20);
+        refused += errors.lines().count();
+    }
+    assert!((600..600 * tables.len() - 600).contains(&refused), "{refused} queries were refused");
+}
+
+#[test]
+fn a_cycle_or_a_page_used_twice_is_an_error() {
+    let host = varied().prelude("PRAGMA page_size = 512").build();
+    let root = host
+        .value("SELECT rootpage FROM sqlite_master WHERE name GLOB 'rocpd_kernel_dispatch*'")
+        .as_u64()
+        .unwrap() as usize;
+    let (sound, page) = (std::fs::read(host.path()).unwrap(), (root - 1) * 512);
+    let first_cell = page + usize::from(u16::from_be_bytes([sound[page + 12], sound[page + 13]]));
+    let (itself, first_child) =
+        ((root as u32).to_be_bytes(), sound[first_cell..][..4].try_into().unwrap());
+    for (pointer, target) in
+        [(first_cell, itself), (page + 8, itself), (page + 8, first_child), (page + 8, [255; 4])]
+    {
+        let mut bytes = sound.clone();
+        bytes[pointer..][..4].copy_from_slice(&target);
+        let path = write(host.path().with_file_name("damaged.db"), bytes);
+        assert_error!(
+            host,
+            format!("SELECT * FROM rocprof_summary({})", literal(path)),
+            "damaged.db",
+            "damaged at page"
+        );
+    }
+}
+
+#[test]
+fn what_is_no_number_is_an_error_that_names_the_row() {
+    for (change, part) in [
+        ("start = 'soon'", "column start, but found text"),
+        ("\"end\" = NULL", "but found NULL"),
+        ("start = 1.5", "found 1.5"),
+    ] {
+        let host = varied()
+            .edit(&format!("UPDATE rocpd_kernel_dispatch@ SET {change} WHERE id = 7"))
+            .build();
+        assert_error!(host, "SELECT * FROM top", "row 7 of 'rocpd_kernel_dispatch", part);
+    }
+    assert_error!(
+        varied().edit("ALTER TABLE rocpd_region@ DROP COLUMN name_id").build(),
+        "SELECT * FROM top",
+        "expected a column name_id"
+    );
+}
+
+#[test]
+fn any_missing_table_or_odd_column_gives_rows_or_an_error() {
+    let sound = varied().build();
+    let columns = sound.rows("SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE c.name NOT IN ('id', 'guid')");
+    let tables = trace_tables();
+    for column in columns {
+        let (table, column) = (column[0].as_str().unwrap(), column[1].as_str().unwrap());
+        let set = |value| format!("UPDATE {table} SET \"{column}\" = {value} WHERE id % 2");
+        for change in [
+            format!("DROP TABLE {table}"),
+            set("NULL"),
+            set("x'ff00'"),
+            set("9223372036854775807"),
+            set("-9223372036854775808"),
+        ] {
+            sound.run(&format!("BEGIN; {change}"));
+            // `try_rows` fails the test on an internal error, and this build checks for overflow.
+            tables.iter().for_each(|table| drop(sound.try_rows(&format!("SELECT * FROM {table}"))));
+            sound.run("ROLLBACK");
+        }
+    }
+}
+
+#[test]
+fn extremes_are_exact_or_refused() {
+    let far = trace().kernel("k", i64::MAX - 3..i64::MAX).kernel("k", i64::MIN..i64::MIN + 5);
+    let ids = "UPDATE rocpd_info_kernel_symbol@ SET id = 9223372036854775807; UPDATE rocpd_kernel_dispatch@ SET kernel_id = 9223372036854775807, id = -id";
+    let host = far.edit(ids).build();
+    assert_rows!(
+        host,
+        "SELECT name, total_ns, stddev_ns FROM rocprof_summary",
+        [["k", 8, 2f64.sqrt()]]
+    );
+    assert_rows!(host, "SELECT total_ns FROM rocprof_summary(NULL, '50%', '100%')", [[3]]);
+    assert_error!(host, "SELECT * FROM rocprof_utilization", "does not fit in 64 bits");
+    assert_error!(
+        trace().kernel("k", 0..i64::MAX).kernel("k", 0..1).build(),
+        "SELECT * FROM top",
+        "does not fit in 64 bits"
+    );
+    assert_error!(
+        trace().kernel("k", -1..i64::MAX).build(),
+        "SELECT * FROM top",
+        "row 1",
+        "does not fit"
+    );
+}
+
+#[test]
+fn odd_names_stay_apart_and_broken_json_is_no_message() {
+    let huge = "x".repeat(2 << 20);
+    let names = "UPDATE rocpd_info_kernel_symbol@ SET display_name = CAST(CASE id WHEN 1 THEN x'61ff' WHEN 2 THEN x'61fe' ELSE x'610062' END AS TEXT) WHERE id < 4;
+        UPDATE rocpd_event@ SET extdata = '{\"message\": ' WHERE extdata != '{}'; UPDATE rocpd_info_process@ SET environment = '{'; UPDATE rocpd_info_agent@ SET extdata = '['";
+    let host = trace()
+        .kernel("1", 0..5)
+        .kernel("2", 0..4)
+        .kernel("3", 0..3)
+        .kernel(&huge, 0..2)
+        .range("lost", 0..1)
+        .edit(names)
+        .build();
+    assert_rows!(
+        host,
+        "SELECT name FROM top",
+        [["a\\xff"], ["a\\xfe"], ["a\0b"], [huge], ["roctxThreadRangeA"]]
+    );
+    assert_rows!(host, "SELECT name, cu_count FROM rocprof_agents(0)", [["gfx942", null]]);
+    assert!(host.error("SELECT rocprof_window('kernel:y', NULL)").len() < 1000);
+}
+
+#[test]
+fn running_out_of_memory_is_an_error() {
+    let repeat = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2500000)
+        INSERT INTO rocpd_region@ (guid, start, \"end\", name_id, event_id) SELECT 0, i, i + 1, 1, 1 FROM n";
+    let host = trace().range("r", 0..1).edit(repeat).build();
+    let shell = Shell::default().env("ROCPROF_SQLITE_THREADS", "1").ulimit("-v 150000");
+    let (output, errors) = shell.output(&format!(
+        "SELECT count(*) FROM rocprof_ranges({0});\nSELECT calls FROM rocprof_summary({0})",
+        literal(host.path())
+    ));
+    assert!(errors.contains("out of memory") && output == "2500001", "{output} {errors}");
+}

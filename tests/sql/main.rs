@@ -1,0 +1,23 @@
+//! Tests of the built library, through SQL, in real SQLite hosts.
+
+mod adapter;
+mod counter_sets;
+mod damage;
+mod devices;
+mod documentation;
+mod expressions;
+mod findings;
+mod hosts;
+mod jobs;
+mod libraries;
+mod metrics;
+mod output;
+mod properties;
+mod reference_counters;
+mod reference_traces;
+mod statistics;
+mod storage;
+mod summary;
+mod support;
+mod time;
+mod windows;

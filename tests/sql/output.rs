@@ -1,0 +1,113 @@
+//! Getting results out: the export and the report.
+
+use rusqlite::Connection;
+
+use crate::support::*;
+
+fn export(host: &Host, folder: &TempDir) -> String {
+    let path = literal(folder.path().join("out.db"));
+    assert_rows!(host, format!("SELECT rocprof_export({path})"), [[34]]);
+    path
+}
+
+#[test]
+fn an_export_holds_what_the_live_tables_do() {
+    let (host, folder) = (varied().build(), folder());
+    host.rows("SELECT rocprof_window('10%', NULL)");
+    host.run(&format!("ATTACH {} AS out", export(&host, &folder)));
+    assert_rows!(
+        host,
+        "SELECT format_version, time_window FROM export_info",
+        [[1, "from 10% to the end, contained"]]
+    );
+    for table in host.rows("SELECT name, name IN (SELECT name FROM sqlite_temp_master) FROM out.sqlite_master WHERE name != 'export_info'") {
+        let (name, live) = (table[0].as_str().unwrap(), if table[1] == 1 { "temp." } else { "rocprof_" });
+        assert_eq!(host.rows(&format!("SELECT * FROM out.{name}")), host.rows(&format!("SELECT * FROM {live}{name}")), "{name}");
+    }
+    let bytes = std::fs::read(folder.path().join("out.db")).unwrap();
+    assert!(!bytes.windows(7).any(|part| part == b"hunter2"));
+}
+
+/// Stored exports and the queries on them outlive releases, so columns may only be added, at the end.
+#[test]
+fn format_1_keeps_its_tables_and_columns() {
+    let folder = folder();
+    export(&varied().build(), &folder);
+    let plain = Connection::open(folder.path().join("out.db")).unwrap();
+    assert_eq!(plain.query_row("PRAGMA user_version", [], |row| row.get(0)), Ok(1));
+    let host = Host::load(plain);
+    for (table, columns) in
+        include_str!("export_format_1.txt").lines().map(|line| line.split_once('|').unwrap())
+    {
+        let found = host
+            .value(&format!("SELECT group_concat(name) FROM pragma_table_info('{table}', 'main')"));
+        assert!(
+            format!("{},", found.as_str().unwrap()).starts_with(&format!("{columns},")),
+            "{table}: {found}"
+        );
+    }
+    assert_rows!(host, "SELECT sum(Calls) FROM kernels_summary", [[60]]);
+}
+
+#[test]
+fn an_export_never_overwrites_and_leaves_nothing_if_it_fails() {
+    let folder = folder();
+    let call = format!("SELECT rocprof_export({})", literal(folder.path().join("out.db")));
+    assert_error!(
+        varied().edit("UPDATE rocpd_region@ SET start = NULL").build(),
+        call,
+        "column start"
+    );
+    assert!(listing(&folder).is_empty());
+    write(folder.path().join("out.db"), "mine");
+    assert_error!(varied().build(), call, "never overwritten");
+    assert_eq!(std::fs::read(folder.path().join("out.db")).unwrap(), b"mine");
+}
+
+fn report(host: &Host) -> String {
+    host.value("SELECT rocprof_report()").as_str().unwrap().into()
+}
+
+#[test]
+fn the_report_is_one_page_in_which_names_stay_text() {
+    let name = format!("<script>alert(1)</script>{{{{ 1 + 1 }}}}{}", "x".repeat(2000));
+    let ranks = (0..200).map(|rank| {
+        (
+            format!("{rank}.db"),
+            trace()
+                .rank(rank)
+                .process(&name, 1)
+                .range(&name, 0..9)
+                .scratch(4)
+                .kernel(&name, 0..100 + rank),
+        )
+    });
+    let page = report(&job(ranks).0);
+    assert!(
+        page.trim_start().starts_with("<!doctype html>")
+            && page.contains("&lt;script&gt;")
+            && page.contains("{{ 1 + 1 }}")
+    );
+    assert!(["<script", "src=", "href=", "url("].iter().all(|reference| !page.contains(reference)));
+    assert_eq!(page.matches("<svg class=\"timeline\"").count(), 200);
+    assert!(
+        ["Straggler", "rank 199", "Top kernels", "differ most"]
+            .iter()
+            .all(|part| page.contains(part))
+    );
+}
+
+#[test]
+fn the_report_copes_with_little_to_show() {
+    assert!(report(&trace().build()).contains("No kernels"));
+    assert!(
+        report(
+            &trace()
+                .kernel("k", 5..5)
+                .edit("DELETE FROM rocpd_info_kernel_symbol@; DELETE FROM rocpd_info_process@")
+                .build()
+        )
+        .contains("(unknown)")
+    );
+    assert_error!(Host::empty(), "SELECT rocprof_report()", "no trace is open");
+}
