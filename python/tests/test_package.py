@@ -106,3 +106,10 @@ def test_dask_runs_a_query_on_each_file_on_the_workers(cluster):
     rows = rocprof_sqlite.dask.query(files, "SELECT rank FROM rocprof_processes")
     assert rows == [{"path": str(path.resolve()), "rank": n} for n, path in enumerate(files)]
     assert tasks_done() - before == 4
+
+
+def test_the_python_examples_of_the_manual(cluster, capsys):
+    page = Path(__file__).parents[2].joinpath("docs/tools.md").read_text()
+    for block in page.split("```python\n")[1:]:
+        exec(block.split("```")[0], {})
+        assert "busy_percent" in capsys.readouterr().out

@@ -51,7 +51,7 @@ impl Index {
 
 impl Lookup {
     /// The row with an id. None if the reference is NULL or the row is missing.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, id: Option<i64>) -> Result<Option<Row<'_>>> {
         let rowid = match &self.rowids {
             Some(rowids) => id.and_then(|id| rowids.get(&id).copied()),

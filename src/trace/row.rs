@@ -26,6 +26,11 @@ pub(super) struct Projection {
 }
 
 impl Projection {
+    #[inline(always)]
+    fn is_absent(&self, column: usize) -> bool {
+        self.positions[column] == NO_FIELD && matches!(self.substitutes[column], Substitute::Null)
+    }
+
     /// How many fields of a record must be decoded.
     pub fn fields(&self) -> usize {
         self.positions
@@ -46,7 +51,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    #[inline]
+    #[inline(always)]
     fn get(&self, column: usize) -> Stored<'a> {
         self.record.get(self.projection.positions[column]).unwrap_or_else(|| {
             match &self.projection.substitutes[column] {
@@ -65,11 +70,13 @@ impl<'a> Row<'a> {
     pub fn integer(&self, column: usize) -> Result<Option<i64>> {
         match self.record.quick_integer(self.projection.positions[column]) {
             Some(number) => Ok(Some(number)),
+            None if self.projection.is_absent(column) => Ok(None),
             None => self.any_integer(column),
         }
     }
 
-    fn any_integer(&self, column: usize) -> Result<Option<i64>> {
+    #[inline(never)]
+    fn any_integer(self, column: usize) -> Result<Option<i64>> {
         match self.get(column) {
             Stored::Null => Ok(None),
             Stored::Integer(number) => Ok(Some(number)),
@@ -96,7 +103,7 @@ impl<'a> Row<'a> {
     }
 
     /// The bytes of a text or blob, else none.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, column: usize) -> &'a [u8] {
         if let Stored::Bytes(bytes) = self.get(column) { bytes } else { &[] }
     }
@@ -113,7 +120,7 @@ impl<'a> Row<'a> {
 
     /// The error for a value that cannot be right. Text is not shown: it could be the environment.
     #[cold]
-    fn unexpected(&self, column: usize, expected: &str) -> Error {
+    fn unexpected(self, column: usize, expected: &str) -> Error {
         let found = match self.get(column) {
             Stored::Null => "NULL".into(),
             Stored::Integer(number) => number.to_string(),
@@ -128,7 +135,7 @@ impl<'a> Row<'a> {
 
     /// An error that names this row.
     #[cold]
-    pub fn fault(&self, fault: &str) -> Error {
+    pub fn fault(self, fault: &str) -> Error {
         let table = text::quote(&self.projection.table);
         error!(
             "row {} of {table}: {fault}; delete the row in a copy of the trace, or record it again",

@@ -46,10 +46,19 @@ fn every_sql_example_in_the_manual_runs_on_the_demo() {
         .map(|name| format!("docs/{name}"));
     let mut examples = 0;
     for page in pages.chain(["README.md".into()]) {
+        let open = if page == "README.md" {
+            "SELECT rocprof_open('after/rank0_results.db')"
+        } else {
+            "SELECT rocprof_open('after')"
+        };
+        for cell in
+            read(&page).split('`').filter(|cell| cell.starts_with("SELECT ") && cell.ends_with(';'))
+        {
+            shell.run(&format!("{open};\n{cell}"));
+        }
         for block in read(&page).split("```sql\n").skip(1) {
             let (sql, after) = block.split_once("```\n").unwrap();
-            let output = shell
-                .run(&format!("SELECT rocprof_open('after');\n.headers on\n.mode column\n{sql}"));
+            let output = shell.run(&format!("{open};\n.headers on\n.mode column\n{sql}"));
             // A text block right after an example is what it prints.
             if let Some(printed) = after.trim_start().strip_prefix("```text\n") {
                 let lines = |text: &str| {

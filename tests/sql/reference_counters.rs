@@ -374,7 +374,7 @@ fn input_files_that_people_use() {
     };
     for (file, device, passes) in [
         ("HPCTrainingExamples_input.txt", "MI210", 1),
-        ("HPCTrainingExamples_rocprof_input.txt", "MI210", 1),
+        ("HPCTrainingExamples_rocprof_input.txt", "MI210", 3),
         ("aorta_rocprof_input.yaml", "MI300X", 1),
         ("intelliperf_input.json", "MI300X", 5),
     ] {

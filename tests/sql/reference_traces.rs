@@ -83,10 +83,15 @@ fn summaries_equal_those_of_rocpd_summary() {
         expected.sort_by_key(|row| {
             (-row["DURATION (nsec)"].parse::<i64>().unwrap(), row["Name"].clone())
         });
-        let expected: Vec<Vec<_>> = expected
+        let mut expected: Vec<Vec<_>> = expected
             .iter()
             .map(|row| columns.iter().map(|column| cell(&row[*column])).collect())
             .collect();
+        if domain == "domain" && file.parent().unwrap().ends_with("w7800_transpose") {
+            // ROCm drops these samples, whose tracks have no thread.
+            let samples = json!(["AMD", 1296, 0, 0.0, 0, 0]).as_array().unwrap().clone();
+            expected.push([samples, expected[0][6..].into()].concat());
+        }
         assert_rows!(
             host,
             format!("SELECT `{}` FROM {source} WHERE Name != 'MARKERS'", columns.join("`, `")),
@@ -100,10 +105,13 @@ fn summaries_equal_rocprofv3s_own_statistics() {
     let data = named_by!("ROCPROF_TEST_DATA");
     let host = named(&data, "gfx950_gemm");
     for (file, view) in [("kernel", "kernels"), ("domain", "domain")] {
-        let (expected, found) = (
+        let (mut expected, found) = (
             csv_rows(data.join(format!("expected/gfx950_gemm/rocprofv3_{file}_stats.csv"))),
             host.rows(&format!("SELECT * FROM {view}_summary")),
         );
+        expected.sort_by_key(|row| {
+            (-row["TotalDurationNs"].parse::<i64>().unwrap(), row["Name"].clone())
+        });
         assert_eq!(found.len(), expected.len());
         for (found, expected) in found.iter().zip(expected) {
             assert_eq!(found[0], expected["Name"].replace("KERNEL_DISPATCH", "KERNELS"));

@@ -61,7 +61,7 @@ fn reserved_bytes_and_in_memory_copies() {
 
 #[test]
 fn real_pages_are_decoded_not_queried() {
-    let host = varied().edit("ALTER TABLE rocpd_pmc_event@ ADD COLUMN weight REAL DEFAULT 0.0 CHECK (weight >= 0) -- a comment\n").build();
+    let host = varied().edit("ALTER TABLE rocpd_pmc_event@ ADD COLUMN weight REAL -- a comment, (\n DEFAULT 0.0 CHECK (weight >= 0)").build();
     let deny_tables = |context: AuthContext| match context.action {
         AuthAction::Read { table_name, .. } if table_name.starts_with("rocpd_") => {
             Authorization::Deny

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::record::{Field, Record, parse_header};
+use super::record::{HeaderParser, Record};
 use super::{Leaf, Pages, damaged, header_offset, u16_at, u32_at, varint};
 use crate::error::Result;
 
@@ -25,7 +25,7 @@ pub struct LeafReader {
 
 /// Decodes cells into records.
 struct Cells {
-    fields: Vec<Field>,
+    header: HeaderParser,
     /// A record that continues on overflow pages, put together.
     joined: Vec<u8>,
     /// Overflow pages that may still be read. No page belongs to two rows, so this ends cycles.
@@ -48,17 +48,17 @@ struct Cell {
 impl Page<'_> {
     #[inline(always)]
     fn cell(&self, index: usize) -> Result<Cell> {
-        let read = || {
-            let mut start = usize::from(u16::from_be_bytes(*self.pointers.get(index)?));
-            let size = varint(self.bytes, &mut start)? as usize;
-            let rowid = varint(self.bytes, &mut start)? as i64;
-            Some(Cell { rowid, start, size })
-        };
-        read().ok_or_else(|| damaged(self.number, "a row lies outside it"))
+        let mut start = usize::from(u16::from_be_bytes(self.pointers[index]));
+        match (varint(self.bytes, &mut start), varint(self.bytes, &mut start)) {
+            (Some(size), Some(rowid)) => {
+                Ok(Cell { rowid: rowid as i64, start, size: size as usize })
+            }
+            _ => Err(damaged(self.number, "a row lies outside it")),
+        }
     }
 
     /// The cell of a rowid. Rowids are usually consecutive, so the first guess is mostly right.
-    #[inline]
+    #[inline(always)]
     fn find(&self, rowid: i64, first_rowid: i64) -> Result<Option<Cell>> {
         let (mut low, mut high) = (0, self.pointers.len());
         let mut guess = (rowid.wrapping_sub(first_rowid) as usize).min(high.saturating_sub(1));
@@ -83,9 +83,9 @@ impl Cells {
         }
         // The record's bytes run on to the page's end, so that integers can be read a word at a time.
         let bytes = &page.bytes[cell.start..];
-        match parse_header(bytes, &mut self.fields) {
+        match self.header.parse(bytes) {
             Some((count, end)) if end <= cell.size && cell.size <= bytes.len() => {
-                Ok(Record { bytes, fields: &self.fields[..count] })
+                Ok(Record { bytes, fields: &self.header.fields[..count] })
             }
             _ => Err(damaged(page.number, "a row is malformed")),
         }
@@ -93,6 +93,7 @@ impl Cells {
 
     /// Follows the overflow chain only as far as the wanted fields reach.
     #[cold]
+    #[inline(never)]
     fn overflowing_record<'a>(
         &'a mut self,
         pages: &Pages,
@@ -123,11 +124,13 @@ impl Cells {
         };
         let header_size = varint(&self.joined, &mut 0).ok_or_else(malformed)?;
         extend_to(&mut self.joined, header_size as usize)?;
-        let (count, end) = parse_header(&self.joined, &mut self.fields)
+        let (count, end) = self
+            .header
+            .parse(&self.joined)
             .filter(|(_, end)| *end <= cell.size)
             .ok_or_else(malformed)?;
         extend_to(&mut self.joined, end)?;
-        Ok(Record { bytes: &self.joined, fields: &self.fields[..count] })
+        Ok(Record { bytes: &self.joined, fields: &self.header.fields[..count] })
     }
 }
 
@@ -135,7 +138,7 @@ impl LeafReader {
     /// A reader of the first `fields` fields of each row.
     pub fn new(pages: Arc<Pages>, leaves: Arc<Vec<Leaf>>, fields: usize) -> Self {
         let cells = Cells {
-            fields: vec![Field::default(); fields],
+            header: HeaderParser::new(fields),
             joined: Vec::new(),
             overflow_budget: pages.count,
         };
@@ -156,7 +159,7 @@ impl LeafReader {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn loaded_page(&mut self, leaf: usize) -> Result<(Page<'_>, &Pages, &mut Cells)> {
         let number = self.leaves[leaf].page;
         let bytes =
@@ -202,7 +205,7 @@ impl LeafReader {
     }
 
     /// The row with a rowid. Quickest when the rowids that are asked for ascend.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, rowid: i64) -> Result<Option<Record<'_>>> {
         let first_rowid = match self.recent {
             (leaf, Some(first)) if first <= rowid && rowid <= self.leaves[leaf].last_rowid => first,

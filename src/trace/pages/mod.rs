@@ -97,17 +97,31 @@ fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
 /// Reads a variable-length integer, and moves `offset` past it.
 #[inline(always)]
 fn varint(bytes: &[u8], offset: &mut usize) -> Option<u64> {
+    let low = |byte: u8| u64::from(byte & 0x7f);
+    let (value, length) = match *bytes.get(*offset..)? {
+        [a @ ..0x80, ..] => (a.into(), 1),
+        [a, b @ ..0x80, ..] => (low(a) << 7 | low(b), 2),
+        [a, b, c @ ..0x80, ..] => (low(a) << 14 | low(b) << 7 | low(c), 3),
+        [a, b, c, d @ ..0x80, ..] => (low(a) << 21 | low(b) << 14 | low(c) << 7 | low(d), 4),
+        ref longer => long_varint(longer)?,
+    };
+    *offset = offset.wrapping_add(length);
+    Some(value)
+}
+
+/// The value and its length. The ninth byte counts whole.
+#[cold]
+fn long_varint(bytes: &[u8]) -> Option<(u64, usize)> {
     let mut value = 0;
-    for index in 0..9 {
-        let byte = *bytes.get(*offset)?;
-        *offset += 1;
-        if index == 8 {
-            return Some(value << 8 | u64::from(byte));
-        }
-        value = value << 7 | u64::from(byte & 0x7f);
-        if byte < 0x80 {
-            break;
+    for (index, &byte) in bytes.iter().enumerate() {
+        value = if index == 8 {
+            value << 8 | u64::from(byte)
+        } else {
+            value << 7 | u64::from(byte & 0x7f)
+        };
+        if byte < 0x80 || index == 8 {
+            return Some((value, index + 1));
         }
     }
-    Some(value)
+    None
 }

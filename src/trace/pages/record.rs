@@ -43,45 +43,80 @@ const SIZES: [u8; 128] = {
     sizes
 };
 
-/// Fills `fields` from the header at the start of `bytes`.
-///
-/// Gives how many the record has, and where the last of them ends. None if the header is
-/// malformed or does not lie in `bytes`.
 #[inline(always)]
-pub(super) fn parse_header(bytes: &[u8], fields: &mut [Field]) -> Option<(usize, usize)> {
-    let mut position = 0;
-    let header = bytes.get(..varint(bytes, &mut position)? as usize)?;
-    let mut end = header.len();
-    // Nearly always each wanted type takes one byte, and this loop has no branch.
-    if let Some(types) = header.get(position..)?.get(..fields.len()) {
-        let mut high_bits = 0;
-        for (field, &serial_type) in fields.iter_mut().zip(types) {
-            *field = Field { serial_type: serial_type.into(), offset: end as u32 };
-            end = end.wrapping_add(SIZES[usize::from(serial_type & 0x7f)].into());
-            high_bits |= serial_type;
-        }
-        if high_bits < 0x80 {
-            return Some((fields.len(), end));
-        }
-    }
-    parse_any_header(header, position, fields)
+fn size(serial_type: u32) -> usize {
+    SIZES
+        .get(serial_type as usize)
+        .map_or((serial_type as usize).wrapping_sub(12) / 2, |&size| size.into())
 }
 
-fn parse_any_header(
-    header: &[u8],
-    mut position: usize,
-    fields: &mut [Field],
-) -> Option<(usize, usize)> {
-    let (mut count, mut end) = (0, header.len());
-    while count < fields.len() && position < header.len() {
-        let serial_type = u32::try_from(varint(header, &mut position)?).ok()?;
-        fields[count] = Field { serial_type, offset: u32::try_from(end).ok()? };
-        end += SIZES
-            .get(serial_type as usize)
-            .map_or_else(|| (serial_type as usize - 12) / 2, |&size| size.into());
-        count += 1;
+/// Finds the first fields of one record after another.
+///
+/// The offsets follow from the header's size and from all of these types but the last. Those
+/// bytes seldom differ between neighbouring rows, so one comparison mostly replaces the parsing.
+pub(super) struct HeaderParser {
+    pub fields: Vec<Field>,
+    /// Selects those bytes from the first 32.
+    mask: [u128; 2],
+    /// What they were in the record that `fields` describes.
+    known: Option<[u128; 2]>,
+}
+
+#[inline(always)]
+fn words(bytes: &[u8]) -> Option<[u128; 2]> {
+    let [low, high] = bytes.as_chunks().0.first_chunk()?;
+    Some([u128::from_le_bytes(*low), u128::from_le_bytes(*high)])
+}
+
+impl HeaderParser {
+    pub fn new(fields: usize) -> Self {
+        let mask: [u8; 32] = std::array::from_fn(|index| if index < fields { 0xff } else { 0 });
+        Self {
+            fields: vec![Field::default(); fields],
+            mask: words(&mask).unwrap_or_default(),
+            known: None,
+        }
     }
-    Some((count, end))
+
+    #[inline(always)]
+    fn key(&self, bytes: &[u8]) -> Option<[u128; 2]> {
+        words(bytes).map(|[low, high]| [low & self.mask[0], high & self.mask[1]])
+    }
+
+    /// How many of the fields the record at the start of `bytes` has, and where the last of them
+    /// ends. None if its header is malformed or does not lie in `bytes`.
+    #[inline(always)]
+    pub fn parse(&mut self, bytes: &[u8]) -> Option<(usize, usize)> {
+        match (self.known, self.key(bytes)) {
+            (Some([a, b]), Some([c, d])) if (a ^ c) | (b ^ d) == 0 => {
+                let count = self.fields.len();
+                let mut position = count;
+                let serial_type = u32::try_from(varint(bytes, &mut position)?).ok()?;
+                let last = self.fields.last_mut().filter(|_| position <= usize::from(bytes[0]))?;
+                last.serial_type = serial_type;
+                Some((count, (last.offset as usize).wrapping_add(size(serial_type))))
+            }
+            _ => self.parse_anew(bytes),
+        }
+    }
+
+    fn parse_anew(&mut self, bytes: &[u8]) -> Option<(usize, usize)> {
+        self.known = None;
+        let mut position = 0;
+        let header = bytes.get(..varint(bytes, &mut position)? as usize)?;
+        let (mut count, mut end) = (0, header.len());
+        while count < self.fields.len() && position < header.len() {
+            let serial_type = u32::try_from(varint(header, &mut position)?).ok()?;
+            self.fields[count] = Field { serial_type, offset: u32::try_from(end).ok()? };
+            end += size(serial_type);
+            count += 1;
+        }
+        // Each byte of the key must be a whole varint.
+        if count == self.fields.len() && (1..=32).contains(&count) && header[..count].is_ascii() {
+            self.known = self.key(bytes);
+        }
+        Some((count, end))
+    }
 }
 
 impl<'a> Record<'a> {
@@ -104,7 +139,7 @@ impl<'a> Record<'a> {
     }
 
     /// A field, or None if the record is too short to have it.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, position: usize) -> Option<Stored<'a>> {
         let Field { serial_type, offset } = *self.fields.get(position)?;
         let bytes = |size: usize| &self.bytes[offset as usize..][..size];
@@ -116,7 +151,7 @@ impl<'a> Record<'a> {
         };
         Some(match serial_type {
             1..=6 => Stored::Integer(integer()),
-            7 => Some(f64::from_bits(integer() as u64))
+            7 => Some(f64::from_be_bytes(*bytes(8).first_chunk()?))
                 .filter(|real| !real.is_nan())
                 .map_or(Stored::Null, Stored::Real),
             8 | 9 => Stored::Integer(i64::from(serial_type & 1)),
