@@ -42,6 +42,9 @@ demo-data:
 
 demo: all demo-data
 	cd $(DEMO) && sqlite3 -bail -cmd ".load '$(CURDIR)/$(LIBRARY)'" < $(CURDIR)/demo/tour.sql
+	@printf '%s\n' '' 'The traces and report.html are in $(DEMO). To go on by yourself:' \
+	  "  sqlite3 -header -column -cmd '.load ./librocprof_sqlite' $(DEMO)/after/rank0_results.db" \
+	  '  sqlite> SELECT signature, description FROM rocprof_help;'
 
 # TRACE=file.db measures on your trace. ONLY=summaries,jobs runs some of the groups.
 bench: all $(VENV)/ready

@@ -6,7 +6,7 @@ import argparse
 import json
 import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from bench import baselines, traces
@@ -16,9 +16,9 @@ from bench.measure import (
     faster,
     first_query,
     loaded,
-    median_seconds,
     peak_bytes,
     shell,
+    timed,
     within,
 )
 
@@ -54,74 +54,70 @@ class Inputs:
 
 def summaries(inputs: Inputs) -> None:
     trace = inputs.trace
-    kernels = shell(trace, LOAD, KERNELS)
-    faster(
-        "kernels_summary, plain SQL",
-        kernels,
-        shell(trace, baselines.plain_kernels_summary(trace)),
-        100,
-    )
-    faster("kernels_summary, DuckDB", kernels, baselines.duckdb_kernels_summary(trace), 3)
-    plain = shell(trace, baselines.plain_domain_summary(trace))
-    faster("domain_summary, plain SQL", shell(trace, LOAD, DOMAINS), plain, 50)
-    for view, times in [("top", 20), ("busy", 15)]:
-        query = f"SELECT * FROM {view}"
-        faster(f"{view}, the stored view", shell(trace, LOAD, query), shell(trace, query), times)
-    at_most("top, memory", peak_bytes(trace, LOAD, "SELECT * FROM top") / 1e6, "MB", 100)
-    again, first = (first_query(KERNELS, *setup, database=trace) for setup in [[KERNELS], []])
-    within("a repeated query, the first", again, first, 0.1)
+    top, busy = "SELECT * FROM top", "SELECT * FROM busy"
+    for what, query, baseline, times in [
+        (
+            "kernels_summary, plain SQL",
+            KERNELS,
+            shell(trace, baselines.plain_kernels_summary(trace)),
+            100,
+        ),
+        ("kernels_summary, DuckDB", KERNELS, baselines.duckdb_kernels_summary(trace), 3),
+        (
+            "domain_summary, plain SQL",
+            DOMAINS,
+            shell(trace, baselines.plain_domain_summary(trace)),
+            50,
+        ),
+        ("top, the stored view", top, shell(trace, top), 20),
+        ("busy, the stored view", busy, shell(trace, busy), 15),
+    ]:
+        faster(what, timed(shell(trace, LOAD, query), baseline), times)
+    at_most("top, memory", peak_bytes(trace, LOAD, top) / 1e6, "MB", 100)
+    seconds = [first_query(KERNELS, *setup, database=trace) for setup in [[KERNELS], []]]
+    within("a repeated query, the first", seconds, 0.1)
     schema = "SELECT count(*) FROM sqlite_master"
-    within("loading, reading the schema", shell(trace, LOAD, schema), shell(trace, schema), 2)
+    within(
+        "loading, reading the schema", timed(shell(trace, LOAD, schema), shell(trace, schema)), 2
+    )
 
 
 def jobs(inputs: Inputs) -> None:
-    small = traces.repeated(inputs.seed, inputs.rounds, inputs.folder)
-    large = traces.repeated(inputs.seed, 10 * inputs.rounds, inputs.folder)
     number = 10 * inputs.rounds
+    small = traces.repeated(inputs.seed, inputs.rounds, inputs.folder)
+    large = traces.repeated(inputs.seed, number, inputs.folder)
     open_ranks = f"SELECT rocprof_open('{traces.ranks(inputs.seed, number, inputs.folder)}')"
+    ranks = (":memory:", LOAD, open_ranks)
     for name, query in [("kernels_summary", KERNELS), ("domain_summary", DOMAINS)]:
-        one_file = shell(large, LOAD, query)
-        within(
-            f"{name}, {number} files against one",
-            shell(":memory:", LOAD, open_ranks, query),
-            one_file,
-            3,
+        many, one, tenth = timed(
+            shell(*ranks, query), shell(large, LOAD, query), shell(small, LOAD, query)
         )
-        within(f"{name}, ten times the events", one_file, shell(small, LOAD, query), 12)
+        within(f"{name}, {number} files against one", [many, one], 3)
+        within(f"{name}, ten times the events", [one, tenth], 12)
     query = "SELECT name, calls, stddev_ns FROM rocprof_summary"
     at_most("summary of the large file, memory", peak_bytes(large, LOAD, query) / 1e6, "MB", 200)
-    at_most(
-        f"summary of {number} files, memory",
-        peak_bytes(":memory:", LOAD, open_ranks, query) / 1e6,
-        "MB",
-        200,
-    )
+    at_most(f"summary of {number} files, memory", peak_bytes(*ranks, query) / 1e6, "MB", 200)
     listing = "SELECT name, start_ns, duration_ns FROM rocprof_kernels"
-    within(
-        "rocprof_kernels, LIMIT 10 against all",
-        shell(small, LOAD, f"{listing} LIMIT 10"),
-        shell(small, LOAD, listing),
-        0.05,
-    )
-    two, one = (shell(small, LOAD, DOMAINS, ROCPROF_SQLITE_THREADS=threads) for threads in "21")
-    faster("domain_summary, two threads against one", two, one, 1.6)
+    seconds = timed(shell(small, LOAD, f"{listing} LIMIT 10"), shell(small, LOAD, listing))
+    within("rocprof_kernels, LIMIT 10 against all", seconds, 0.05)
+    seconds = timed(*(shell(small, LOAD, DOMAINS, ROCPROF_SQLITE_THREADS=n) for n in "21"))
+    faster("domain_summary, two threads against one", seconds, 1.6)
 
 
 def analyses(inputs: Inputs) -> None:
-    trace = inputs.trace
-    stored, events = shell(trace, "SELECT * FROM top"), traces.count(trace, *traces.TIMED)
+    trace, queries = inputs.trace, {}
     for table in ["utilization", "gaps", "ranges", "timeline", "findings"]:
         columns = loaded().execute(f"PRAGMA table_info(rocprof_{table})").fetchall()
-        query = (
-            f"SELECT {', '.join(f'count({name})' for _, name, *_ in columns)} FROM rocprof_{table}"
-        )
-        within(f"rocprof_{table}, the stored top", shell(trace, LOAD, query), stored, 0.5)
-        at_most(
-            f"rocprof_{table}, memory",
-            peak_bytes(trace, LOAD, query) / events,
-            "bytes an event",
-            64,
-        )
+        counts = ", ".join(f"count({name})" for _, name, *_ in columns)
+        queries[f"rocprof_{table}"] = f"SELECT {counts} FROM rocprof_{table}"
+    stored, *ours = timed(
+        shell(trace, "SELECT * FROM top"),
+        *(shell(trace, LOAD, query) for query in queries.values()),
+    )
+    events = traces.count(trace, *traces.TIMED)
+    for (table, query), seconds in zip(queries.items(), ours):
+        within(f"{table}, the stored top", [seconds, stored], 0.5)
+        at_most(f"{table}, memory", peak_bytes(trace, LOAD, query) / events, "bytes an event", 64)
 
 
 def counters(inputs: Inputs) -> None:
@@ -129,19 +125,17 @@ def counters(inputs: Inputs) -> None:
     trace = traces.repeated(seed, round(5e6 / traces.count(seed, "pmc_event")), inputs.folder)
     ours = shell(trace, LOAD, "SELECT dispatch_id, counter, value FROM rocprof_counter_values")
     stored = shell(trace, "SELECT dispatch_id, counter_name, value FROM counters_collection")
-    faster("rocprof_counter_values, the stored view", ours, stored, 20)
-    rows = """CREATE TEMP TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1e6)
-        SELECT '{"A":' || i || ',"B":' || (i * 7) || ',"C":' || (i % 9) || '}' AS v FROM n"""
+    faster("rocprof_counter_values, the stored view", timed(ours, stored), 20)
     db = loaded()
-    db.execute(rows)
-    evaluated, extracted = (
-        median_seconds(db.execute, f"SELECT sum({expression}) FROM t")
-        for expression in [
-            "counter_eval('100 * A / (B + C)', v)",
-            "100.0 * json_extract(v, '$.A') / (json_extract(v, '$.B') + json_extract(v, '$.C'))",
-        ]
-    )
-    within("counter_eval, json_extract", evaluated, extracted, 3)
+    db.execute("""CREATE TEMP TABLE t AS
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 1e6)
+        SELECT json_object('A', i, 'B', i * 7, 'C', i % 9) AS v FROM n""")
+    expressions = [
+        "counter_eval('100 * A / (B + C)', v)",
+        "100.0 * json_extract(v, '$.A') / (json_extract(v, '$.B') + json_extract(v, '$.C'))",
+    ]
+    seconds = timed(*(partial(db.execute, f"SELECT sum({e}) FROM t") for e in expressions))
+    within("counter_eval, json_extract", seconds, 3)
 
 
 def devices(inputs: Inputs) -> None:
@@ -150,7 +144,7 @@ def devices(inputs: Inputs) -> None:
     reading = first_query(load)
     plan = """SELECT count(*) FROM rocprof_pmc_plan(
         (SELECT group_concat(name) FROM rocprof_counters('MI300X')), 'MI300X')"""
-    within("planning every counter, reading definitions", first_query(plan, load), reading, 3)
+    within("planning every counter, reading definitions", [first_query(plan, load), reading], 3)
     (properties,) = loaded().execute("SELECT properties FROM rocprof_agents('MI300X')").fetchone()
     machine = inputs.folder / "machine"
     for node in (machine / "nodes" / str(number) for number in range(8)):
@@ -161,8 +155,7 @@ def devices(inputs: Inputs) -> None:
     os.environ.update(ROCPROF_SQLITE_TOPOLOGY=str(machine), ROCPROFILER_METRICS_PATH=str(machine))
     within(
         "first rocprof_counters on eight GPUs, the same",
-        first_query("SELECT * FROM rocprof_counters"),
-        reading,
+        [first_query("SELECT * FROM rocprof_counters"), reading],
         3,
     )
 
@@ -172,7 +165,8 @@ def write_definitions(path: Path) -> Path:
     core = (
         loaded()
         .execute(
-            "SELECT name, description, block, event, expression FROM rocprof_counters('MI300X') WHERE kind != 'constant'"
+            "SELECT name, description, block, event, expression "
+            "FROM rocprof_counters('MI300X') WHERE kind != 'constant'"
         )
         .fetchall()
     )

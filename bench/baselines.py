@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from bench import traces
-from bench.measure import median_seconds
+from bench.measure import Run
 
 
 def _events(tail: str, schema: str = "") -> list[str]:
@@ -48,8 +48,8 @@ def plain_domain_summary(trace: Path) -> str:
         FROM ({" UNION ALL ".join(summaries)}) GROUP BY domain"""
 
 
-def duckdb_kernels_summary(trace: Path) -> float:
-    """Seconds for a new DuckDB connection to summarise the kernels, Python's start-up aside."""
+def duckdb_kernels_summary(trace: Path) -> Run:
+    """A new DuckDB connection that summarises the kernels, Python's start-up aside."""
     folder = Path(str(files("duckdb_extension_sqlite_scanner")))
     scanner = next(folder.rglob("*.duckdb_extension"))
     query = f"""SELECT name, count(*), sum(ns) AS total, avg(ns), min(ns), max(ns), stddev(ns)
@@ -60,4 +60,4 @@ def duckdb_kernels_summary(trace: Path) -> float:
             db.execute(f"LOAD '{scanner}'; ATTACH '{trace}' AS trace (TYPE sqlite, READ_ONLY)")
             db.execute(query).fetchall()
 
-    return median_seconds(run)
+    return run

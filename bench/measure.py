@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import sqlite3
 import statistics
 import subprocess
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,33 +16,35 @@ LIBRARY = str(Path("librocprof_sqlite.so").resolve())
 LOAD = f".load '{LIBRARY}'"
 
 
-def median_seconds(run: Callable[..., object], *arguments: object) -> float:
-    """The median of as many runs as fit in two seconds, after one that warms the cache."""
-    times: list[float] = []
-    while len(times) < 2 or (sum(times) < 2 and len(times) < 200):
-        started = time.perf_counter()
-        run(*arguments)
-        times.append(time.perf_counter() - started)
-    return statistics.median(times[1:])
+Run = Callable[[], object]
+
+
+def timed(*runs: Run) -> list[float]:
+    """The median seconds of each run, after a round that warms the cache.
+
+    The runs take turns for some seconds, so that a busy machine slows them all alike.
+    """
+    rounds: list[list[float]] = []
+    while len(rounds) < 3 or (sum(map(sum, rounds)) < 8 and len(rounds) < 200):
+        rounds.append([timeit.timeit(run, number=1) for run in runs])
+    return [statistics.median(times) for times in zip(*rounds[1:])]
 
 
 def _command(database: Path | str, commands: tuple[str, ...]) -> list[str]:
     return ["sqlite3", "-init", "/dev/null", "-bail", "-readonly", str(database), *commands]
 
 
-def shell(database: Path | str, *commands: str, **variables: str) -> float:
-    """Seconds for a fresh sqlite3 shell to run some commands, start-up included."""
+def shell(database: Path | str, *commands: str, **variables: str) -> Run:
+    """A fresh sqlite3 shell that runs some commands."""
     command, environment = _command(database, commands), os.environ | variables
-    return median_seconds(
-        lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
-    )
+    return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
 
 
 def peak_bytes(database: Path | str, *commands: str) -> int:
     """The most memory that such a shell holds."""
     command = _command(database, (*commands, ".system grep VmHWM /proc/$PPID/status"))
-    lines = subprocess.run(command, check=True, capture_output=True).stdout.splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(b"VmHWM")) * 1024
+    output = subprocess.run(command, check=True, capture_output=True).stdout
+    return int(re.findall(rb"VmHWM:\s*(\d+)", output)[0]) * 1024
 
 
 def loaded(database: Path | str = ":memory:") -> sqlite3.Connection:
@@ -72,12 +76,14 @@ def _pair(first: float, second: float) -> str:
     return f"{first * 1e3:.2f} ms against {second * 1e3:.2f} ms"
 
 
-def faster(what: str, ours: float, theirs: float, times: float) -> None:
+def faster(what: str, seconds: list[float], times: float) -> None:
+    ours, theirs = seconds
     ratio = theirs / ours
     _show(what, f"{ratio:.1f}x faster: {_pair(ours, theirs)}", f"at least {times}x", ratio >= times)
 
 
-def within(what: str, ours: float, theirs: float, times: float) -> None:
+def within(what: str, seconds: list[float], times: float) -> None:
+    ours, theirs = seconds
     ratio = ours / theirs
     _show(what, f"{ratio:.2f}x: {_pair(ours, theirs)}", f"at most {times}x", ratio <= times)
 

@@ -8,7 +8,7 @@
 SELECT rocprof_open('after') AS processes;
 
 -- Which kernels are on top?
-SELECT name, calls, total_ns / 1000 AS total_us, round(percent, 1) AS percent, median_ns, p99_ns
+SELECT name, calls, total_ns / 1000 AS total_us, round(percent, 1) AS percent, round(median_ns / 1000) AS median_us
 FROM rocprof_summary WHERE domain = 'kernels' AND names = 'short' LIMIT 6;
 
 -- The views of `rocpd summary`, with the same columns.
@@ -19,23 +19,15 @@ SELECT rank, round(busy_percent, 1) AS busy, compute_ns / 1000 AS compute_us,
   exposed_comm_ns / 1000 AS exposed_comm_us, idle_ns / 1000 AS idle_us FROM rocprof_utilization;
 
 SELECT rank, rocprof_sparkline(busy_percent) AS timeline
-FROM rocprof_timeline WHERE buckets = 70 GROUP BY process, agent;
+FROM rocprof_timeline WHERE buckets = 60 GROUP BY process, agent;
 
 -- What does each phase cost on the GPU?
 SELECT name, count(*) AS ranges, avg(kernels) AS kernels, round(avg(gpu_ns) / 1000) AS gpu_us
 FROM rocprof_ranges WHERE depth < 2 AND kernels > 0 GROUP BY name ORDER BY gpu_us DESC;
 
 -- What is worth a look in the steady state?
-.echo off
-.mode list
-.separator " | "
-.headers off
-.echo on
-SELECT rule, subject, detail FROM rocprof_findings(NULL, 'marker:decode', 'marker:decode');
-.echo off
-.headers on
-.mode column
-.echo on
+SELECT rule, subject, cost_ns / 1000 AS cost_us, detail
+FROM rocprof_findings(NULL, 'marker:decode', 'marker:decode');
 
 -- What changed since the last run?
 SELECT name, delta_ns / 1000 AS delta_us, round(ratio, 2) AS ratio, round(p_value, 4) AS p_value
@@ -62,8 +54,3 @@ GROUP BY name ORDER BY 2 LIMIT 3;
 
 -- One page to send to a colleague.
 SELECT writefile('report.html', rocprof_report()) AS bytes;
-.echo off
-.print
-.print "The traces and report.html are in target/demo. To go on by yourself:"
-.print "  sqlite3 -cmd '.load ./librocprof_sqlite' target/demo/after/rank0_results.db"
-.print "  sqlite> SELECT signature, description FROM rocprof_help;"

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import Any
 
-import dask
+from dask.base import compute
+from dask.delayed import delayed
 
 from rocprof_sqlite import connect
 
@@ -35,8 +36,8 @@ def query(
     files = dict.fromkeys(os.path.realpath(path) for path in paths)
     if not files:
         raise ValueError("expected at least one trace file, but the list is empty")
-    tasks = [dask.delayed(_rows)(path, sql, parameters) for path in files]
-    return [row for rows in dask.compute(*tasks) for row in rows]
+    tasks = [delayed(_rows)(path, sql, parameters) for path in files]
+    return [row for rows in compute(*tasks) for row in rows]
 
 
 def _merge(parts: list[Row]) -> Row:

@@ -184,8 +184,11 @@ impl Launched {
             self.moments.len()
                 + self.moments.partition_point(|moment| *moment < (range.thread, time))
         };
-        let (mut low, mut high, mut sum) =
-            (leaf(range.span.start), leaf(range.span.end), Work::default());
+        let (mut low, mut sum) = (leaf(range.span.start), Work::default());
+        // Most ranges launch nothing, which saves the second search.
+        let next = self.moments.get(low - self.moments.len());
+        let has_launch = next.is_some_and(|moment| *moment < (range.thread, range.span.end));
+        let mut high = if has_launch { leaf(range.span.end) } else { low };
         while low < high {
             if low % 2 == 1 {
                 sum = sum.plus(self.tree[low]);

@@ -54,7 +54,8 @@ impl Moments {
         let total = nanoseconds(self.sum)?;
         if self.squares == u128::MAX {
             bail!(
-                "durations near 2^63 ns have no deviation that fits, so the trace's timestamps are wrong; leave them out with a window"
+                "durations near 2^63 ns have no deviation that fits, so the trace's \
+                    timestamps are wrong; leave them out with a window"
             );
         }
         // With sum = q * n + r, the squared distances from the mean add up to

@@ -66,7 +66,7 @@ impl Connection {
             ),
             _ => (&*name, None),
         };
-        let of_machine = || Ok::<_, crate::error::Error>((self.machine()?.agents.clone(), None));
+        let of_machine = || self.machine().map(|machine| (machine.agents.clone(), None));
         let (all, recorded) = match source {
             "machine" => of_machine()?,
             "trace" | "" => {
@@ -97,7 +97,8 @@ impl Connection {
     pub fn catalogs(&self, device: &Device) -> Result<Vec<Catalog>> {
         if device.all.iter().all(|agent| agent.gpu.is_none()) {
             bail!(
-                "found no GPU on this machine or in an open trace; name a model as the device, as in rocprof_counters('MI300X'), or see rocprof_status"
+                "found no GPU on this machine or in an open trace; name a model as the \
+                    device, as in rocprof_counters('MI300X'), or see rocprof_status"
             );
         }
         let layers = self.layers()?;

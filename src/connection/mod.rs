@@ -67,7 +67,8 @@ impl Connection {
     pub fn permit(&self, action: &str) -> Result<()> {
         if self.is_restricted.get() {
             bail!(
-                "this connection may not {action}, since rocprof_restrict() was called on it; query the open trace instead"
+                "this connection may not {action}, since rocprof_restrict() was called on it; \
+                    query the open trace instead"
             );
         }
         Ok(())

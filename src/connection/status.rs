@@ -64,7 +64,8 @@ impl Connection {
             add(
                 "missing",
                 format!(
-                    "{title} has no counters, as no definition names its architecture; load a newer ROCm's with rocprof_load_definitions(path)"
+                    "{title} has no counters, as no definition names its architecture; load a \
+                        newer ROCm's with rocprof_load_definitions(path)"
                 ),
             );
         }

@@ -33,7 +33,8 @@ impl Connection {
             let found =
                 trace.passed_over.first().map_or(String::new(), |other| format!(" ({other})"));
             bail!(
-                "no trace is open{found}; start sqlite3 on a rocprofv3 results.db, or call rocprof_open('file, folder or glob')"
+                "no trace is open{found}; start sqlite3 on a rocprofv3 results.db, or call \
+                    rocprof_open('file, folder or glob')"
             );
         }
         Ok(trace)

@@ -77,7 +77,8 @@ pub fn status(host: &Arc<Db>) -> Result<Status> {
             &format!("; left to a database that already uses the name: {}", text::list(&left));
     }
     if !missing.is_empty() {
-        detail += "; query_only or an authorizer forbids the others, or a rollback dropped them: rocprof_open and rocprof_window put them back";
+        detail += "; query_only or an authorizer forbids the others, or a rollback dropped them: \
+            rocprof_open and rocprof_window put them back";
     }
     Ok(Status::new("views", if missing.is_empty() { "ok" } else { "missing" }, detail))
 }

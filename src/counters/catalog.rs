@@ -115,7 +115,8 @@ impl Catalog {
     pub fn unknown(&self, name: &str) -> Error {
         let help = match self.is_core {
             true => {
-                "only the built-in core set is loaded: set ROCM_PATH to an installed ROCm, or give its counter_defs.yaml to rocprof_load_definitions(path)"
+                "only the built-in core set is loaded: set ROCM_PATH to an installed ROCm, or \
+                    give its counter_defs.yaml to rocprof_load_definitions(path)"
             }
             false => "rocprof_counters lists those that it has",
         };

@@ -117,7 +117,8 @@ impl Definitions {
         }
         if definitions.count == 0 {
             bail!(
-                "expected counter definitions, as a list under 'rocprofiler-sdk: counters:' or as names with 'architectures:', but found neither"
+                "expected counter definitions, as a list under 'rocprofiler-sdk: counters:' \
+                    or as names with 'architectures:', but found neither"
             );
         }
         Ok(definitions)

@@ -94,7 +94,8 @@ impl Packing {
                 if usage.needed > usage.available {
                     let (name, title) = (text::quote(&unit.names[0]), catalog.agent.title());
                     bail!(
-                        "{name} fits in no pass on {title}: it needs {} of {}, which has {}; collect its inputs, and compute it with rocprof_metrics",
+                        "{name} fits in no pass on {title}: it needs {} of {}, which has {}; \
+                            collect its inputs, and compute it with rocprof_metrics",
                         usage.needed,
                         usage.block,
                         usage.available

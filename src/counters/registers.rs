@@ -60,7 +60,12 @@ pub fn usage(catalog: &Catalog, hardware: &BTreeSet<Hardware>) -> Result<Vec<Usa
     for members in hardware.chunk_by(|a, b| a.block == b.block) {
         let block = members[0].block.clone();
         let limits = catalog.block(&block).ok_or_else(|| {
-            error!("the registers of block {} on {} are unknown; set ROCM_PATH to a ROCm whose aqlprofile knows this GPU", text::quote(&block), catalog.agent.title())
+            error!(
+                "the registers of block {} on {} are unknown; set ROCM_PATH to a ROCm whose \
+                aqlprofile knows this GPU",
+                text::quote(&block),
+                catalog.agent.title()
+            )
         })?;
         let mut modes = BTreeMap::<_, Modes>::new();
         for member in members {

@@ -175,7 +175,8 @@ pub fn survey(library: &Library, path: PathBuf) -> Result<Survey> {
             let status = unsafe { iterate_modes(handle, keep_mode, (&raw mut sampling).cast()) };
             if status != 0 {
                 sampling_fault = Some(format!(
-                    "{PC_SAMPLING} failed with {status:#x}: the GPU or its driver does not support it"
+                    "{PC_SAMPLING} failed with {status:#x}: the GPU or its driver does not \
+                        support it"
                 ));
             }
         }

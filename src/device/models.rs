@@ -84,7 +84,8 @@ pub fn find(name: &str) -> Result<Agent> {
         names().chain(architectures.iter().map(String::as_str)).chain(["machine", "trace"]),
     );
     bail!(
-        "unknown device {}{near}; expected 'machine', 'trace', an agent's number, an architecture such as 'gfx942', or one of {}",
+        "unknown device {}{near}; expected 'machine', 'trace', an agent's number, an \
+            architecture such as 'gfx942', or one of {}",
         text::quote(name),
         text::list(names())
     )

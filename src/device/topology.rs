@@ -35,7 +35,8 @@ fn read_properties(path: &Path) -> Result<Option<Map<String, Value>>> {
                 properties.insert(name.to_ascii_lowercase(), value.parse::<u64>().ok().into())
             }
             _ => bail!(
-                "{}, near line {number}: expected a name and a whole number, but found {}; copy the file from {DRIVER_TOPOLOGY} again",
+                "{}, near line {number}: expected a name and a whole number, but found {}; \
+                    copy the file from {DRIVER_TOPOLOGY} again",
                 text::quote_path(path),
                 text::quote(line)
             ),

@@ -17,7 +17,8 @@ pub fn all() -> Vec<Function> {
     vec![
         Function {
             signature: "rocprof_pmc_check(counters [, device])",
-            about: "1 if each pass of a counter set can really be programmed on every GPU of the device, else 0. `rocprof_pmc_usage` says why.",
+            about: "1 if each pass of a counter set can really be programmed on every GPU of \
+                the device, else 0. `rocprof_pmc_usage` says why.",
             example: "SELECT rocprof_pmc_check('FETCH_SIZE WRITE_SIZE', 'MI300X')",
             arguments: 1..=2,
             effect: Effect::Reads,
@@ -25,7 +26,8 @@ pub fn all() -> Vec<Function> {
         },
         Function {
             signature: "counter_eval(expression [, values [, device]])",
-            about: "Evaluates an expression on a JSON object of values. Gives a REAL, or a JSON list for several values.",
+            about: "Evaluates an expression on a JSON object of values. Gives a REAL, or a \
+                JSON list for several values.",
             example: r#"SELECT counter_eval('GPU_UTIL', '{"GRBM_GUI_ACTIVE": [90, 80], "GRBM_COUNT": [100, 100]}', 'MI300X')"#,
             arguments: 1..=3,
             effect: Effect::Reads,
@@ -37,7 +39,8 @@ pub fn all() -> Vec<Function> {
 fn check(connection: &Connection, call: &Call) -> Result<Value<'static>> {
     let Some(counters) = call.argument(0).content("counters")? else {
         bail!(
-            "expected counters as the first argument, but found NULL, which readfile gives for a missing file"
+            "expected counters as the first argument, but found NULL, which readfile gives \
+                for a missing file"
         );
     };
     let (passes, mut fits) = (set::parse(counters)?, true);

@@ -20,7 +20,9 @@ const TABLES: [&str; 7] =
 pub fn function() -> Function {
     Function {
         signature: "rocprof_export(path)",
-        about: "Writes the views and the main results as plain tables into a new SQLite file, for tools that cannot load extensions. Gives the number of tables. It never overwrites.",
+        about: "Writes the views and the main results as plain tables into a new SQLite \
+            file, for tools that cannot load extensions. Gives the number of tables. It \
+            never overwrites.",
         example: "SELECT rocprof_export('summary.db')",
         arguments: 1..=1,
         effect: Effect::Changes,
@@ -63,7 +65,10 @@ fn write_tables(connection: &Connection, file: &Arc<Db>) -> Result<usize> {
     file.execute("BEGIN")?;
     file.execute(&format!("PRAGMA application_id = {APPLICATION_ID}"))?;
     file.execute(&format!("PRAGMA user_version = {FORMAT_VERSION}"))?;
-    file.execute("CREATE TABLE export_info (format_version INTEGER, extension_version TEXT, time_window TEXT)")?;
+    file.execute(
+        "CREATE TABLE export_info (format_version INTEGER, extension_version TEXT, \
+        time_window TEXT)",
+    )?;
     let mut info = file.prepare("INSERT INTO export_info VALUES (?, ?, ?)")?;
     info.restart([
         FORMAT_VERSION.into(),

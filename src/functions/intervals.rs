@@ -10,8 +10,10 @@ pub fn all() -> Vec<Function> {
     vec![
         Function {
             signature: "rocprof_busy_ns(start, end)",
-            about: "The length of the union of some intervals. Those with a NULL, or an end before the start, add nothing.",
-            example: "SELECT process, rocprof_busy_ns(start_ns, end_ns) FROM rocprof_kernels GROUP BY process",
+            about: "The length of the union of some intervals. Those with a NULL, or an end \
+                before the start, add nothing.",
+            example: "SELECT process, rocprof_busy_ns(start_ns, end_ns) FROM rocprof_kernels \
+                GROUP BY process",
             arguments: 2..=2,
             effect: Effect::None,
             body: Body::Aggregate(|| {
@@ -20,8 +22,10 @@ pub fn all() -> Vec<Function> {
         },
         Function {
             signature: "rocprof_sparkline(x)",
-            about: "Values from 0 to 100 as block characters, in the order of the rows. NULL is a space.",
-            example: "SELECT rocprof_sparkline(busy_percent) FROM rocprof_timeline WHERE process = 0",
+            about: "Values from 0 to 100 as block characters, in the order of the rows. NULL \
+                is a space.",
+            example: "SELECT rocprof_sparkline(busy_percent) FROM rocprof_timeline WHERE \
+                process = 0",
             arguments: 1..=1,
             effect: Effect::None,
             body: Body::Aggregate(|| {

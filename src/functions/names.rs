@@ -6,7 +6,8 @@ pub fn all() -> Vec<Function> {
     vec![
         Function {
             signature: "rocprof_short_name(name)",
-            about: "A kernel's bare name, demangled if need be: no return type, namespaces, template or call arguments, or `.kd`.",
+            about: "A kernel's bare name, demangled if need be: no return type, namespaces, \
+                template or call arguments, or `.kd`.",
             example: "SELECT rocprof_short_name('void ns::scale<float>(float*) [clone .kd]')",
             arguments: 1..=1,
             effect: Effect::None,

@@ -5,7 +5,9 @@ pub fn all() -> Vec<Function> {
     vec![
         Function {
             signature: "rocprof_open(path, ...)",
-            about: "Makes the trace these files, folders, globs or `.rpdb` packages, read in place, and gives the number of processes. With no path, it goes back to the main and attached databases.",
+            about: "Makes the trace these files, folders, globs or `.rpdb` packages, read in \
+                place, and gives the number of processes. With no path, it goes back to the main \
+                and attached databases.",
             example: "SELECT rocprof_open('after')",
             arguments: 0..=usize::MAX,
             effect: Effect::Changes,
@@ -19,7 +21,8 @@ pub fn all() -> Vec<Function> {
         },
         Function {
             signature: "rocprof_window(from, to [, mode])",
-            about: "Limits every table and view to a span of time, and describes it. With no bounds, it lifts the window.",
+            about: "Limits every table and view to a span of time, and describes it. With no \
+                bounds, it lifts the window.",
             example: "SELECT rocprof_window('marker:decode', 'marker:decode')",
             arguments: 0..=3,
             effect: Effect::Changes,
@@ -29,7 +32,8 @@ pub fn all() -> Vec<Function> {
         },
         Function {
             signature: "rocprof_load_definitions(path)",
-            about: "Puts the counter definitions of a YAML file above all others, and gives how many counters it held.",
+            about: "Puts the counter definitions of a YAML file above all others, and gives \
+                how many counters it held.",
             example: "SELECT rocprof_load_definitions('my_counters.yaml')",
             arguments: 1..=1,
             effect: Effect::Changes,
@@ -44,7 +48,8 @@ pub fn all() -> Vec<Function> {
         },
         Function {
             signature: "rocprof_restrict()",
-            about: "For servers: from now on this connection refuses every path argument, export and change of setting. It cannot be undone.",
+            about: "For servers: from now on this connection refuses every path argument, \
+                export and change of setting. It cannot be undone.",
             example: "SELECT rocprof_restrict()",
             arguments: 0..=0,
             effect: Effect::Changes,

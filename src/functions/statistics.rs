@@ -16,7 +16,8 @@ pub fn all() -> Vec<Function> {
     vec![
         aggregate(
             "stddev(x)",
-            "The sample deviation, from exact sums; NULL for fewer than two values. NULLs are skipped, and a JSON list counts as its elements.",
+            "The sample deviation, from exact sums; NULL for fewer than two values. NULLs are \
+                skipped, and a JSON list counts as its elements.",
             "SELECT short_name, stddev(duration_ns) FROM rocprof_kernels GROUP BY short_name",
             || Box::new(Spread::new(1)),
         ),
@@ -53,7 +54,8 @@ pub fn all() -> Vec<Function> {
         },
         Function {
             signature: "percentile(x, p)",
-            about: "The percentile p, from 0 to 100, interpolated. Added only where the host lacks it.",
+            about: "The percentile p, from 0 to 100, interpolated. Added only where the host \
+                lacks it.",
             example: "SELECT percentile(duration_ns, 99.9) FROM rocprof_kernels",
             arguments: 2..=2,
             effect: Effect::StandIn,

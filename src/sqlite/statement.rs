@@ -111,7 +111,17 @@ impl Statement {
 
 impl Drop for Statement {
     fn drop(&mut self) {
-        // SAFETY: the statement is not used again.
-        unsafe { host!(finalize(self.handle)) };
+        // Some hosts finalize every statement of a connection before they close it, ours too.
+        // SAFETY: the connection is open, and only statements that it still lists are passed to it.
+        unsafe {
+            let next = |after| {
+                Some(host!(next_stmt(self.db.handle, after))).filter(|next| !next.is_null())
+            };
+            if std::iter::successors(next(null_mut()), |listed| next(*listed))
+                .any(|listed| listed == self.handle)
+            {
+                host!(finalize(self.handle));
+            }
+        }
     }
 }

@@ -103,13 +103,15 @@ impl Database {
     }
 
     fn read_content(&mut self, job: &Arc<Job>) -> Result<()> {
-        if let Location::File(path) = &self.location {
-            let mut file = RawFile::open(path)?;
-            if !read_header(&mut file).is_some_and(|header| has_magic(&header)) {
-                return Ok(());
-            }
+        let snapshot = Snapshot::open(&self.location, job);
+        // SQLite takes an empty file for a database, and a file that it cannot read may be one.
+        if let Location::File(path) = &self.location
+            && !snapshot.as_ref().is_ok_and(|snapshot| snapshot.pages.is_some())
+            && !read_header(&mut RawFile::open(path)?).is_some_and(|header| has_magic(&header))
+        {
+            return Ok(());
         }
-        let snapshot = Arc::new(Snapshot::open(&self.location, job)?);
+        let snapshot = Arc::new(snapshot?);
         let catalog = Catalog::read(&snapshot)?;
         let read = |suffix: &str| {
             let layouts = Arc::new(catalog.layouts(&snapshot, suffix)?);
@@ -136,7 +138,10 @@ impl Database {
     /// Opens a recording's tables, provided that they are still where they were.
     pub fn open(&self, recording: &Recording, job: &Arc<Job>) -> Result<Tables> {
         let snapshot = Snapshot::open(&self.location, job)?;
-        let is_replaced = matches!(&self.location, Location::File(path) if file_identity(path) != self.identity());
+        let is_replaced = match &self.location {
+            Location::File(path) => file_identity(path) != self.identity(),
+            Location::Attached(schema) => snapshot.db.path(schema) != self.path,
+        };
         if is_replaced || snapshot.schema_version != self.schema_version {
             bail!("it changed while it was being read; run the query again");
         }

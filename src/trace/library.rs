@@ -172,7 +172,8 @@ impl Library {
                 let others =
                     trace.passed_over.first().map_or(String::new(), |other| format!(" ({other})"));
                 bail!(
-                    "expected a rocpd trace at {}, but found none{others}; rocprofv3 writes one with --output-format rocpd",
+                    "expected a rocpd trace at {}, but found none{others}; rocprofv3 writes \
+                        one with --output-format rocpd",
                     text::quote_path(Path::new(path))
                 );
             }

@@ -64,7 +64,8 @@ impl Scan {
             };
             let (position, substitute) = match layout.position(name).filter(|_| !name.is_empty()) {
                 None if matches!(column, Wanted::Required(_)) => bail!(
-                    "expected a column {name} in table {}, but found only {}; record it again with rocprofv3",
+                    "expected a column {name} in table {}, but found only {}; record it again \
+                        with rocprofv3",
                     text::quote(&layout.name),
                     text::list(&layout.columns.names)
                 ),

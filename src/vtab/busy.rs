@@ -6,7 +6,8 @@ use crate::trace::OfProcess;
 pub fn table() -> Table<OfProcess<Row>> {
     Table {
         name: "rocprof_busy",
-        about: "The sums behind the `busy` view. For how busy a GPU really was, see `rocprof_utilization`.",
+        about: "The sums behind the `busy` view. For how busy a GPU really was, see \
+            `rocprof_utilization`.",
         example: "SELECT rank, type, summed_ns, wall_ns FROM rocprof_busy",
         arguments: trace_arguments(&[]),
         columns: per_process(columns![row: Row;

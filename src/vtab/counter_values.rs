@@ -28,18 +28,22 @@ pub fn table() -> Table<OfProcess<Row>> {
         dispatch_id Integer "The profiler's number for the dispatch" => row.dispatch().dispatch_id,
         name Text "The kernel" => row.dispatch().label.name.as_ref(),
         agent Integer "Its GPU" => row.dispatch().gpu,
-        duration_ns Integer "Its whole duration, which a window never clips" => row.dispatch().duration,
-        counter Text "The counter" => row.collected.names[row.collected.readings[row.reading].counter].as_ref(),
+        duration_ns Integer "Its whole duration, which a window never clips"
+            => row.dispatch().duration,
+        counter Text "The counter"
+            => row.collected.names[row.collected.readings[row.reading].counter].as_ref(),
         value Real "The sum over its hardware instances" => Reduction::Sum.apply(row.values()),
         min Real "The least of them" => Reduction::Min.apply(row.values()),
         max Real "The greatest" => Reduction::Max.apply(row.values()),
         instances Integer "How many there are" => row.values().len(),
-        instance_values Text "Their values as a JSON list, in the order of recording" => serde_json::Value::from(row.values()),
+        instance_values Text "Their values as a JSON list, in the order of recording"
+            => serde_json::Value::from(row.values()),
     ];
     Table {
         name: "rocprof_counter_values",
         about: "Each collected counter of each dispatch.",
-        example: "SELECT dispatch_id, counter, value, max, instances FROM rocprof_counter_values('counters') LIMIT 5",
+        example: "SELECT dispatch_id, counter, value, max, instances FROM \
+            rocprof_counter_values('counters') LIMIT 5",
         arguments: trace_arguments(&[]),
         columns: with_process(pass, own),
         rows: Rows::Streamed(|connection, request| {

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{DEVICE, Table, json_list};
@@ -26,6 +27,10 @@ impl Row {
         self.counter.as_ref()?.axes.as_ref()
     }
 
+    fn hardware_names(&self) -> Option<BTreeSet<String>> {
+        Some(self.counter.as_ref()?.hardware.iter().map(ToString::to_string).collect())
+    }
+
     fn limits_source(&self) -> Option<&'static str> {
         Some(self.catalog.block(&self.counter.as_ref()?.hardware.first()?.block)?.source)
     }
@@ -35,7 +40,8 @@ pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_counters",
         about: "What each GPU can count, with the constants that formulas may use.",
-        example: "SELECT name, block, dimensions FROM rocprof_counters('MI300X') WHERE kind = 'basic' LIMIT 5",
+        example: "SELECT name, block, dimensions FROM rocprof_counters('MI300X') WHERE \
+            kind = 'basic' LIMIT 5",
         arguments: vec![DEVICE],
         columns: columns![row: Row;
             agent Integer "The GPU" => row.catalog.agent.gpu,
@@ -48,21 +54,30 @@ pub fn table() -> Table<Row> {
                 None => Some("constant"),
             },
             block Text "A basic counter's hardware block" => row.catalog.block_of(&row.name),
-            event Integer "Its event in that block" => if let Some(Body::Basic { event, .. }) = row.body() { *event } else { None },
-            expression Text "A derived counter's formula, or a constant's value" => match row.body() {
+            event Integer "Its event in that block"
+                => if let Some(Body::Basic { event, .. }) = row.body() { *event } else { None },
+            expression Text "A derived counter's formula, or a constant's value"
+                => match row.body() {
                 Some(Body::Derived(text, _)) => Some(text.clone()),
                 Some(_) => None,
                 None => row.catalog.agent.get(&row.name).map(ToString::to_string),
             },
-            description Text "What it counts" => row.definition.as_ref().and_then(|definition| definition.description.as_ref()),
-            dimensions Text "Such as `XCC=8 SHADER_ENGINE=4 INSTANCE=1`" => row.axes().map(blocks::describe),
+            description Text "What it counts"
+                => row.definition.as_ref().and_then(|definition| definition.description.as_ref()),
+            dimensions Text "Such as `XCC=8 SHADER_ENGINE=4 INSTANCE=1`"
+                => row.axes().map(blocks::describe),
             instances Integer "How many values it yields" => row.axes().map(blocks::size),
-            block_id Integer "aqlprofile's number for the block" => row.block.as_ref().map(|block| block.id),
-            block_instances Integer "The block's instances" => row.block.as_ref().and_then(|block| block.instances),
-            block_registers Integer "How many of the block's counters fit in one pass" => row.block.as_ref().map(|block| block.registers),
-            hardware_counters Text "The basic counters that it needs, as a JSON list; `X@HIGH_RES` is X accumulated. NULL if its definition is spoilt"
-                => row.counter.as_ref().map(|counter| json_list(counter.hardware.iter().map(ToString::to_string).collect::<std::collections::BTreeSet<_>>())),
-            defined_in Text "A path, `trace` or `built-in`" => row.definition.as_ref().map_or("built-in", |definition| &definition.origin),
+            block_id Integer "aqlprofile's number for the block"
+                => row.block.as_ref().map(|block| block.id),
+            block_instances Integer "The block's instances"
+                => row.block.as_ref().and_then(|block| block.instances),
+            block_registers Integer "How many of the block's counters fit in one pass"
+                => row.block.as_ref().map(|block| block.registers),
+            hardware_counters Text "The basic counters that it needs, as a JSON list; \
+                `X@HIGH_RES` is X accumulated. NULL if its definition is spoilt"
+                => row.hardware_names().map(json_list),
+            defined_in Text "A path, `trace` or `built-in`"
+                => row.definition.as_ref().map_or("built-in", |definition| &definition.origin),
             limits_source Text "`aqlprofile` or `built-in`" => row.limits_source(),
         ],
         rows: Rows::Listed(rows),

@@ -16,21 +16,27 @@ const SIDES: [Argument; 2] = [
 pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_diff",
-        about: "What changed from one trace to another, largest change first. A window's bounds are found in each.",
-        example: "SELECT rocprof_short_name(name), delta_ns, ratio, p_value FROM rocprof_diff('before', 'after') WHERE domain = 'kernels' LIMIT 5",
+        about: "What changed from one trace to another, largest change first. A window's \
+            bounds are found in each.",
+        example: "SELECT rocprof_short_name(name), delta_ns, ratio, p_value FROM \
+            rocprof_diff('before', 'after') WHERE domain = 'kernels' LIMIT 5",
         arguments: [&SIDES[..], &WINDOW, &[NAMES]].concat(),
         columns: columns![row: Row;
             domain Text "As in `rocprof_summary`" => row.key.domain.as_ref(),
             name Text "The name" => row.key.name.as_ref(),
-            base_calls Integer "Its calls in the base; 0 if it is new" => row.base.map_or(0, |side| side.calls),
-            calls Integer "Its calls in the other; 0 if it is gone" => row.other.map_or(0, |side| side.calls),
+            base_calls Integer "Its calls in the base; 0 if it is new"
+                => row.base.map_or(0, |side| side.calls),
+            calls Integer "Its calls in the other; 0 if it is gone"
+                => row.other.map_or(0, |side| side.calls),
             base_total_ns Integer "Its total in the base" => row.base.map_or(0, |side| side.total),
             total_ns Integer "Its total in the other" => row.other.map_or(0, |side| side.total),
             delta_ns Integer "The other's total less the base's" => row.delta,
             base_avg_ns Real "Its mean in the base" => row.base.map(|side| side.average),
             avg_ns Real "Its mean in the other" => row.other.map(|side| side.average),
             ratio Real "The other's mean over the base's" => row.ratio(),
-            p_value Real "Welch's two-sided test of equal means; NULL with one call, or no spread on either side" => row.p_value(),
+            p_value Real "Welch's two-sided test of equal means; NULL with one call, or no \
+                spread on either side"
+                => row.p_value(),
         ],
         rows: Rows::Listed(rows),
         partition: None,

@@ -6,11 +6,13 @@ use crate::trace::OfProcess;
 pub fn table() -> Table<OfProcess<EventRow>> {
     Table {
         name: "rocprof_events",
-        about: "Every event, streamed kind by kind in the order of recording. Constraints on process, kind, domain, name, agent and time narrow the scan.",
+        about: "Every event, streamed kind by kind in the order of recording. Constraints \
+            on process, kind, domain, name, agent and time narrow the scan.",
         example: "SELECT name, bytes, duration_ns FROM rocprof_events WHERE kind = 'copy' LIMIT 5",
         arguments: trace_arguments(&[]),
         columns: per_process(columns![row: EventRow;
-            kind Text "`kernel`, `copy`, `allocation`, `scratch`, `region` or `instant`" => row.label.kind.name(),
+            kind Text "`kernel`, `copy`, `allocation`, `scratch`, `region` or `instant`"
+                => row.label.kind.name(),
             domain Text "As in `rocprof_summary`" => row.label.domain.as_ref(),
             name Text "The name; for a marker, its message" => row.label.name.as_ref(),
             agent Integer "The GPU that it belongs to" => row.gpu,
@@ -21,7 +23,8 @@ pub fn table() -> Table<OfProcess<EventRow>> {
             end_ns Integer "When it ended" => row.span.end,
             duration_ns Integer "The end less the start" => row.span.end - row.span.start,
             bytes Integer "The size of a copy or an allocation" => row.bytes,
-            launch_id Integer "What GPU work shares with the call that launched it, within a process" => row.launch_id,
+            launch_id Integer "What GPU work shares with the call that launched it, within a process"
+                => row.launch_id,
         ]),
         rows: Rows::Streamed(|connection, request| {
             let filter = filter(request);

@@ -12,11 +12,13 @@ pub fn table() -> Table<Finding> {
             severity Text "`warning` about the trace, or `advice` about the program"
                 => if row.rule.severity == Severity::Warning { "warning" } else { "advice" },
             rule Text "The rule's name" => row.rule.name,
-            process Integer "The process in which it is worst; NULL if it is about all" => row.process,
+            process Integer "The process in which it is worst; NULL if it is about all"
+                => row.process,
             subject Text "The GPU, kernel, call, counter or rank" => row.subject.as_ref(),
             detail Text "What was found, with its numbers" => &row.detail,
             advice Text "What to do" => row.rule.advice,
-            cost_ns Integer "The time involved, in that process" => row.cost.and_then(|cost| i64::try_from(cost).ok()),
+            cost_ns Integer "The time involved, in that process"
+                => row.cost.and_then(|cost| i64::try_from(cost).ok()),
         ],
         rows: Rows::Listed(|connection, request| connection.cached(request, (), findings)),
         partition: None,

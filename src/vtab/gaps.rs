@@ -17,7 +17,8 @@ pub fn table() -> Table<OfProcess<Gap>> {
             duration_ns Integer "Its length" => row.span.end - row.span.start,
             previous_name Text "The work that ended last before it" => row.previous.name.as_ref(),
             next_name Text "The work that ended it" => row.next.name.as_ref(),
-            cause Text "`host` if the next work's launch call ended after the gap began, else `device`; NULL if that call is not traced"
+            cause Text "`host` if the next work's launch call ended after the gap began, else \
+                `device`; NULL if that call is not traced"
                 => row.is_hosts.map(|is_hosts| if is_hosts { "host" } else { "device" }),
         ]),
         rows: Rows::Streamed(|connection, request| {

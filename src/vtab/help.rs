@@ -27,7 +27,9 @@ pub fn table() -> Table<Entry> {
             signature Text "Its name with its arguments" => &row.signature,
             description Text "What it gives" => row.about,
             example Text "A query" => &row.example,
-            columns Text "A table's columns and arguments as a JSON list, each with its name, type and description" => row.columns.clone(),
+            columns Text "A table's columns and arguments as a JSON list, each with its name, \
+                type and description"
+                => row.columns.clone(),
         ],
         rows: Rows::Listed(|_, _| Ok(entries().into())),
         partition: None,

@@ -5,8 +5,10 @@ use crate::sqlite::table::{Rows, columns};
 pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_imbalance",
-        about: "How each name's total differs between the processes that have events in its domain. In a collective, the straggler is the rank with the least time.",
-        example: "SELECT rocprof_short_name(name), max_rank, imbalance_percent FROM rocprof_imbalance WHERE domain = 'kernels' LIMIT 5",
+        about: "How each name's total differs between the processes that have events in \
+            its domain. In a collective, the straggler is the rank with the least time.",
+        example: "SELECT rocprof_short_name(name), max_rank, imbalance_percent FROM \
+            rocprof_imbalance WHERE domain = 'kernels' LIMIT 5",
         arguments: trace_arguments(&[]),
         columns: columns![row: Row;
             pass Integer "The counter pass, within which processes are compared" => row.pass,

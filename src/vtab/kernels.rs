@@ -6,7 +6,8 @@ use crate::trace::OfProcess;
 pub fn table() -> Table<OfProcess<KernelRow>> {
     Table {
         name: "rocprof_kernels",
-        about: "Every dispatch, streamed, with its shape, registers and launch. The last four columns make it read the host's calls first.",
+        about: "Every dispatch, streamed, with its shape, registers and launch. The last \
+            four columns make it read the host's calls first.",
         example: "SELECT short_name, workgroups, vgpr_count, marker FROM rocprof_kernels LIMIT 5",
         arguments: trace_arguments(&[]),
         columns: per_process(columns![row: KernelRow;
@@ -19,7 +20,8 @@ pub fn table() -> Table<OfProcess<KernelRow>> {
             stream Integer "The trace's id of its stream" => row.event.stream,
             start_ns Integer "When it started" => row.event.span.start,
             end_ns Integer "When it ended" => row.event.span.end,
-            duration_ns Integer "The end less the start" => row.event.span.end - row.event.span.start,
+            duration_ns Integer "The end less the start"
+                => row.event.span.end - row.event.span.start,
             grid_x Integer "Work-items along x" => row.shape.grid[0],
             grid_y Integer "Work-items along y" => row.shape.grid[1],
             grid_z Integer "Work-items along z" => row.shape.grid[2],
@@ -32,11 +34,16 @@ pub fn table() -> Table<OfProcess<KernelRow>> {
             sgpr_count Integer "Scalar registers" => row.registers.scalar,
             lds_bytes Integer "LDS for each workgroup" => row.lds_bytes,
             scratch_bytes Integer "Scratch memory for each work-item" => row.scratch_bytes,
-            launch_id Integer "What it shares with the call that launched it" => row.event.launch_id,
-            launch_call Text "That call's name" => row.launch.as_ref().and_then(|(call, _)| call.name.as_ref()),
-            launch_delay_ns Integer "From that call's end to the kernel's start, at least 0" => row.launch.as_ref().map(|(_, delay)| *delay),
-            marker Text "The innermost range around that call" => row.range.as_ref().and_then(|(_, range)| range.name.as_ref()),
-            range_id Integer "That range in `rocprof_ranges`" => row.range.as_ref().map(|(id, _)| *id),
+            launch_id Integer "What it shares with the call that launched it"
+                => row.event.launch_id,
+            launch_call Text "That call's name"
+                => row.launch.as_ref().and_then(|(call, _)| call.name.as_ref()),
+            launch_delay_ns Integer "From that call's end to the kernel's start, at least 0"
+                => row.launch.as_ref().map(|(_, delay)| *delay),
+            marker Text "The innermost range around that call"
+                => row.range.as_ref().and_then(|(_, range)| range.name.as_ref()),
+            range_id Integer "That range in `rocprof_ranges`"
+                => row.range.as_ref().map(|(id, _)| *id),
         ]),
         rows: Rows::Streamed(|connection, request| {
             let filter = events::filter(request);

@@ -7,20 +7,24 @@ use crate::trace::OfProcess;
 pub fn table() -> Table<OfProcess<Row>> {
     Table {
         name: "rocprof_metrics",
-        about: "Each derived counter that the collected ones allow, for each dispatch, over one pass or several.",
+        about: "Each derived counter that the collected ones allow, for each dispatch, \
+            over one pass or several.",
         example: "SELECT metric, avg(value) FROM rocprof_metrics('counters') GROUP BY metric",
         arguments: trace_arguments(&[Argument {
             name: "formula",
             about: "An expression to evaluate instead. It may use `duration_ns`",
         }]),
         columns: per_process(columns![row: Row;
-            dispatch_id Integer "The dispatch, in the earliest pass that gave an input" => row.dispatch_id,
+            dispatch_id Integer "The dispatch, in the earliest pass that gave an input"
+                => row.dispatch_id,
             name Text "The kernel" => row.label.name.as_ref(),
             agent Integer "Its GPU" => row.gpu,
             duration_ns Integer "Its duration in that pass" => row.duration,
             metric Text "The derived counter, or the formula" => &row.metric,
-            value Real "The result; the sum, if there are several" => Reduction::Sum.apply(row.values.as_slice()),
-            instance_values Text "The results as a JSON list" => serde_json::Value::from(row.values.as_slice()),
+            value Real "The result; the sum, if there are several"
+                => Reduction::Sum.apply(row.values.as_slice()),
+            instance_values Text "The results as a JSON list"
+                => serde_json::Value::from(row.values.as_slice()),
             expression Text "Its definition" => &row.expression,
             passes Integer "How many passes its inputs came from" => row.passes,
         ]),

@@ -7,7 +7,8 @@ type Row = (Agent, SamplingMode);
 pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_pc_sampling",
-        about: "The ways in which this machine's GPUs can sample their program counters. If there are none, `rocprof_status` says why.",
+        about: "The ways in which this machine's GPUs can sample their program counters. \
+            If there are none, `rocprof_status` says why.",
         example: "SELECT agent, method, unit, min_interval FROM rocprof_pc_sampling",
         arguments: Vec::new(),
         columns: columns![row: Row;
@@ -16,8 +17,10 @@ pub fn table() -> Table<Row> {
             method Text "`host_trap` or `stochastic`" => row.1.method(),
             unit Text "`time` (microseconds), `cycle` or `instructions`" => row.1.unit(),
             min_interval Integer "The shortest interval" => row.1.min_interval,
-            max_interval Integer "The longest; NULL for no limit" => i64::try_from(row.1.max_interval).ok(),
-            power_of_two Integer "1 if the interval must be a power of two" => row.1.needs_power_of_two(),
+            max_interval Integer "The longest; NULL for no limit"
+                => i64::try_from(row.1.max_interval).ok(),
+            power_of_two Integer "1 if the interval must be a power of two"
+                => row.1.needs_power_of_two(),
         ],
         rows: Rows::Listed(|connection, _| {
             let machine = connection.machine()?;

@@ -20,13 +20,15 @@ pub fn usage() -> Table<InPass<Usage>> {
     Table {
         name: "rocprof_pmc_usage",
         about: "Why a counter set fits or not: the registers that each pass needs of each block.",
-        example: "SELECT block, needed, available FROM rocprof_pmc_usage('FETCH_SIZE WRITE_SIZE', 'MI300X')",
+        example: "SELECT block, needed, available FROM rocprof_pmc_usage('FETCH_SIZE \
+            WRITE_SIZE', 'MI300X')",
         arguments: vec![COUNTERS, DEVICE],
         columns: in_pass(columns![row: InPass<Usage>;
             block Text "The hardware block" => &row.2.block,
             needed Integer "The registers that the pass needs" => row.2.needed,
             available Integer "The registers that the block has" => row.2.available,
-            hardware_counters Text "What they would count, as a JSON list" => json_list(&row.2.hardware),
+            hardware_counters Text "What they would count, as a JSON list"
+                => json_list(&row.2.hardware),
         ]),
         rows: Rows::Listed(|connection, request| {
             rows(connection, request, |catalog, passes| {
@@ -40,8 +42,10 @@ pub fn usage() -> Table<InPass<Usage>> {
 pub fn plan() -> Table<InPass<String>> {
     Table {
         name: "rocprof_pmc_plan",
-        about: "The same counters regrouped into the fewest passes that can be found, in the order in which to request them.",
-        example: "SELECT pass, group_concat(counter, ' ') FROM rocprof_pmc_plan('FETCH_SIZE WRITE_SIZE MfmaUtil', 'MI300X') GROUP BY pass",
+        about: "The same counters regrouped into the fewest passes that can be found, in \
+            the order in which to request them.",
+        example: "SELECT pass, group_concat(counter, ' ') FROM \
+            rocprof_pmc_plan('FETCH_SIZE WRITE_SIZE MfmaUtil', 'MI300X') GROUP BY pass",
         arguments: vec![COUNTERS, DEVICE],
         columns: in_pass(
             columns![row: InPass<String>; counter Text "The counter, as it was written" => &row.2,],
@@ -68,7 +72,8 @@ fn rows<T>(
 ) -> Result<Arc<Vec<InPass<T>>>> {
     let Some(counters) = request.argument("counters").content("counters")? else {
         bail!(
-            "expected counters as the first argument, but found NULL, which readfile gives for a missing file"
+            "expected counters as the first argument, but found NULL, which readfile gives \
+                for a missing file"
         );
     };
     let (passes, mut rows) = (set::parse(counters)?, Vec::new());

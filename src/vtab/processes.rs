@@ -15,7 +15,8 @@ pub fn table() -> Table<Row> {
         path Text "Its file" => row.0.path().map(|path| path.to_string_lossy()),
     ]);
     let own = columns![lifetime: Option<Span>;
-        start_ns Integer "When it started, or if that is not recorded, its first event" => lifetime.map(|span| span.start),
+        start_ns Integer "When it started, or if that is not recorded, its first event"
+            => lifetime.map(|span| span.start),
         end_ns Integer "When it ended, or its last event" => lifetime.map(|span| span.end),
     ];
     Table {

@@ -6,12 +6,15 @@ use crate::trace::OfProcess;
 pub fn table() -> Table<OfProcess<Row>> {
     Table {
         name: "rocprof_ranges",
-        about: "Each marker range, with the GPU work that its thread launched inside it, whenever that ran.",
-        example: "SELECT name, count(*), avg(duration_ns), avg(gpu_ns) FROM rocprof_ranges GROUP BY name",
+        about: "Each marker range, with the GPU work that its thread launched inside it, \
+            whenever that ran.",
+        example: "SELECT name, count(*), avg(duration_ns), avg(gpu_ns) FROM \
+            rocprof_ranges GROUP BY name",
         arguments: trace_arguments(&[]),
         columns: per_process(columns![row: Row;
             range_id Integer "Its id within the process" => row.id,
-            parent_id Integer "The innermost range of its thread that holds all of it" => row.parent_id,
+            parent_id Integer "The innermost range of its thread that holds all of it"
+                => row.parent_id,
             tid Integer "Its thread" => row.tid,
             name Text "Its message" => row.label.name.as_ref(),
             depth Integer "How many ranges it is nested in" => row.depth,
@@ -19,10 +22,13 @@ pub fn table() -> Table<OfProcess<Row>> {
             end_ns Integer "When it ended" => row.span.end,
             duration_ns Integer "The end less the start" => row.span.end - row.span.start,
             self_ns Integer "That, less its nested ranges" => row.self_time,
-            kernels Integer "The kernels that it launched, with those of nested ranges" => row.work.kernels,
+            kernels Integer "The kernels that it launched, with those of nested ranges"
+                => row.work.kernels,
             gpu_ns Integer "The summed time of those kernels and its copies" => row.gpu_time,
-            gpu_start_ns Integer "When the first of them started" => row.work.extent.map(|span| span.start),
-            gpu_end_ns Integer "When the last of them ended" => row.work.extent.map(|span| span.end),
+            gpu_start_ns Integer "When the first of them started"
+                => row.work.extent.map(|span| span.start),
+            gpu_end_ns Integer "When the last of them ended"
+                => row.work.extent.map(|span| span.end),
         ]),
         rows: Rows::Streamed(|connection, request| {
             let with_work = request.uses(&["kernels", "gpu_ns", "gpu_start_ns", "gpu_end_ns"]);

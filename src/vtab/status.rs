@@ -5,12 +5,16 @@ use crate::sqlite::table::{Rows, columns};
 pub fn table() -> Table<Status> {
     Table {
         name: "rocprof_status",
-        about: "What was found or tried. Look here when a GPU, a counter, a view or a file is missing.",
+        about: "What was found or tried. Look here when a GPU, a counter, a view or a \
+            file is missing.",
         example: "SELECT * FROM rocprof_status",
         arguments: Vec::new(),
         columns: columns![row: Status;
-            component Text "`topology`, `hsa`, `pc_sampling`, `aqlprofile`, `definitions`, `views`, `trace` or `window`" => row.component,
-            state Text "`ok`, `missing`, `failed`, `built-in`, `passed over`, `set` or `none`" => row.state,
+            component Text "`topology`, `hsa`, `pc_sampling`, `aqlprofile`, `definitions`, \
+                `views`, `trace` or `window`"
+                => row.component,
+            state Text "`ok`, `missing`, `failed`, `built-in`, `passed over`, `set` or `none`"
+                => row.state,
             detail Text "What and where" => &row.detail,
         ],
         rows: Rows::Listed(|connection, _| connection.status().map(Into::into)),

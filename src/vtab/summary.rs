@@ -12,8 +12,10 @@ const BY_KIND: Argument = Argument {
 pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_summary",
-        about: "Calls, time and spread of every kernel, copy, call and marker, largest total first.",
-        example: "SELECT short_name, calls, total_ns, median_ns FROM rocprof_summary WHERE domain = 'kernels' LIMIT 5",
+        about: "Calls, time and spread of every kernel, copy, call and marker, largest \
+            total first.",
+        example: "SELECT short_name, calls, total_ns, median_ns FROM rocprof_summary \
+            WHERE domain = 'kernels' LIMIT 5",
         arguments: trace_arguments(&[NAMES, BY_KIND]),
         columns: columns(),
         rows: Rows::Listed(|connection, request| {
@@ -28,7 +30,8 @@ pub fn by_rank() -> Table<OfProcess<Row>> {
     Table {
         name: "rocprof_summary_by_rank",
         about: "`rocprof_summary` for each process.",
-        example: "SELECT rank, total_ns FROM rocprof_summary_by_rank WHERE domain = 'kernels' AND names = 'none'",
+        example: "SELECT rank, total_ns FROM rocprof_summary_by_rank WHERE domain = \
+            'kernels' AND names = 'none'",
         arguments: trace_arguments(&[NAMES, BY_KIND]),
         columns: with_process(host_columns(), columns()),
         rows: Rows::Listed(|connection, request| {
@@ -54,8 +57,11 @@ fn options(request: &Request) -> Result<Options> {
 
 fn columns() -> Vec<Column<Row>> {
     columns![row: Row;
-        domain Text "`kernels`, `memory_copies`, `memory_allocations`, `scratch_memory`, `markers`, `hip`, `hsa`, ..." => row.key.domain.as_ref(),
-        kind Text "`kernel`, `copy`, `allocation`, `scratch`, `region` or `instant`; NULL for a mix" => row.kind.map(Kind::name),
+        domain Text "`kernels`, `memory_copies`, `memory_allocations`, `scratch_memory`, \
+            `markers`, `hip`, `hsa`, ..."
+            => row.key.domain.as_ref(),
+        kind Text "`kernel`, `copy`, `allocation`, `scratch`, `region` or `instant`; NULL for a mix"
+            => row.kind.map(Kind::name),
         name Text "The name; for a marker, its message" => row.key.name.as_ref(),
         short_name Text "As `rocprof_short_name` gives it" => row.short_name(),
         calls Integer "The number of events" => row.figures.calls,
@@ -64,8 +70,10 @@ fn columns() -> Vec<Column<Row>> {
         avg_ns Real "The mean" => row.figures.average,
         min_ns Integer "The shortest" => row.figures.min,
         max_ns Integer "The longest" => row.figures.max,
-        stddev_ns Real "The sample deviation; NULL for one call" => row.figures.variance.map(f64::sqrt),
-        median_ns Real "The exact median. Percentiles cost 8 bytes an event when selected" => row.percentiles[0],
+        stddev_ns Real "The sample deviation; NULL for one call"
+            => row.figures.variance.map(f64::sqrt),
+        median_ns Real "The exact median. Percentiles cost 8 bytes an event when selected"
+            => row.percentiles[0],
         p95_ns Real "The 95th percentile, interpolated" => row.percentiles[1],
         p99_ns Real "The 99th percentile, interpolated" => row.percentiles[2],
     ]

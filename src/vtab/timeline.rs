@@ -10,7 +10,8 @@ pub fn table() -> Table<OfProcess<Bucket>> {
     Table {
         name: "rocprof_timeline",
         about: "How busy each GPU was in equal parts of its process's wall time.",
-        example: "SELECT rank, rocprof_sparkline(busy_percent) FROM rocprof_timeline WHERE buckets = 40 GROUP BY process, agent",
+        example: "SELECT rank, rocprof_sparkline(busy_percent) FROM rocprof_timeline \
+            WHERE buckets = 40 GROUP BY process, agent",
         arguments: trace_arguments(&[Argument {
             name: "buckets",
             about: "The number of parts; 80 by default",
@@ -20,13 +21,15 @@ pub fn table() -> Table<OfProcess<Bucket>> {
             bucket Integer "The part's number, from 0" => row.index,
             start_ns Integer "When it starts" => row.span.start,
             end_ns Integer "When it ends" => row.span.end,
-            busy_percent Real "The share of it with any kernel or copy running" => percent(row.busy, row.span.length()),
+            busy_percent Real "The share of it with any kernel or copy running"
+                => percent(row.busy, row.span.length()),
         ]),
         rows: Rows::Streamed(|connection, request| {
             let buckets = request.argument("buckets").integer("buckets")?.unwrap_or(80);
             if !(1..=limits::BUCKETS).contains(&buckets) {
                 bail!(
-                    "expected buckets from 1 to {}, but found {buckets}; for more detail, set a window",
+                    "expected buckets from 1 to {}, but found {buckets}; for more detail, set \
+                        a window",
                     limits::BUCKETS
                 );
             }

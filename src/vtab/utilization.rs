@@ -7,16 +7,22 @@ use crate::trace::OfProcess;
 pub fn table() -> Table<OfProcess<Utilization>> {
     Table {
         name: "rocprof_utilization",
-        about: "Where each GPU's time went. Compute, the two exposed times and idle add up to the wall time.",
-        example: "SELECT rank, agent, busy_percent, exposed_comm_ns, idle_ns FROM rocprof_utilization",
+        about: "Where each GPU's time went. Compute, the two exposed times and idle add \
+            up to the wall time.",
+        example: "SELECT rank, agent, busy_percent, exposed_comm_ns, idle_ns FROM \
+            rocprof_utilization",
         arguments: trace_arguments(&[]),
         columns: per_process(columns![row: Utilization;
             agent Integer "The GPU" => row.gpu,
-            wall_ns Integer "From the process's first GPU work to its last, or the window" => row.wall,
+            wall_ns Integer "From the process's first GPU work to its last, or the window"
+                => row.wall,
             busy_ns Integer "The time with any kernel or copy running" => row.busy,
-            busy_percent Real "Its share of the wall time" => percent(row.busy.into(), row.wall.into()),
-            compute_ns Integer "The time with a kernel running that is no collective" => row.compute,
-            exposed_comm_ns Integer "The time with collectives and no compute" => row.exposed_communication,
+            busy_percent Real "Its share of the wall time"
+                => percent(row.busy.into(), row.wall.into()),
+            compute_ns Integer "The time with a kernel running that is no collective"
+                => row.compute,
+            exposed_comm_ns Integer "The time with collectives and no compute"
+                => row.exposed_communication,
             exposed_copy_ns Integer "The time with copies and no kernel" => row.exposed_copy,
             idle_ns Integer "The time with nothing running" => row.wall - row.busy,
             summed_ns Integer "The plain sum of its kernels and copies" => row.summed,

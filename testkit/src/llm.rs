@@ -13,9 +13,11 @@ const SLOW_RANK: i64 = 2;
 /// The range that launches it, its name, its workgroups, and its microseconds in decode and in prefill.
 type Kernel = (&'static str, &'static str, i64, [f64; 2]);
 
-const NORM: &str = "void llm::rms_norm_kernel<__hip_bfloat16, 8>(__hip_bfloat16*, __hip_bfloat16 const*, __hip_bfloat16 const*, float, int)";
+const NORM: &str = "void llm::rms_norm_kernel<__hip_bfloat16, 8>(__hip_bfloat16*, __hip_bfloat16 \
+    const*, __hip_bfloat16 const*, float, int)";
 const ALL_REDUCE: &str = "ncclDevKernel_Generic_1(ncclDevKernelArgsStorage<4096ul>)";
-const ATTENTION: &str = "void llm::paged_attention_kernel<__hip_bfloat16, 128, 16, 256>(float*, __hip_bfloat16 const*, __hip_bfloat16 const*, int const*, int, float)";
+const ATTENTION: &str = "void llm::paged_attention_kernel<__hip_bfloat16, 128, 16, 256>(float*, \
+    __hip_bfloat16 const*, __hip_bfloat16 const*, int const*, int, float)";
 const ACTIVATION: &str =
     "void llm::silu_and_mul_kernel<__hip_bfloat16>(__hip_bfloat16*, __hip_bfloat16 const*, int)";
 const LAYER: [Kernel; 11] = [
@@ -23,7 +25,8 @@ const LAYER: [Kernel; 11] = [
     ("attention", "Cijk_Alik_Bljk_BBS_BH_MT64x16x128_MI16x16x1_qkv", 384, [24.0, 260.0]),
     (
         "attention",
-        "void llm::rotary_embedding_kernel<__hip_bfloat16, true>(long const*, __hip_bfloat16*, __hip_bfloat16*, int)",
+        "void llm::rotary_embedding_kernel<__hip_bfloat16, true>(long const*, \
+            __hip_bfloat16*, __hip_bfloat16*, int)",
         512,
         [3.5, 17.0],
     ),
@@ -173,11 +176,18 @@ impl Simulation {
             });
         }
         self.range(trace, "sample", |this, trace| {
-            let trace = this.kernel(trace, "void llm::(anonymous namespace)::top_p_sampling_kernel<float>(long*, float const*, int)", 512, 55.0);
+            let trace = this.kernel(
+                trace,
+                "void llm::(anonymous namespace)::top_p_sampling_kernel<float>(long*, float \
+                const*, int)",
+                512,
+                55.0,
+            );
             let (start, copying) = (this.host + 500, this.around(9.0));
             let copy = this.occupy(copying);
             this.host = copy.end + this.around(6.0);
-            let trace = trace.call("hipMemcpy", start..this.host).copy(Direction::ToHost, 256, copy);
+            let trace =
+                trace.call("hipMemcpy", start..this.host).copy(Direction::ToHost, 256, copy);
             this.host += this.around(620.0);
             trace
         })

@@ -31,6 +31,30 @@ fn an_argument_takes_only_equality() {
 }
 
 #[test]
+fn a_condition_that_sqlite_keeps_to_itself_is_an_error_not_missing_rows() {
+    let (host, _folder, [a, _]) = two_files();
+    for condition in [
+        "names NOT LIKE 'none'",
+        "names NOT IN ('short', 'none')",
+        "lower(names) = 'none'",
+        "(names = 'none' AND calls > 0) OR domain = 'kernels'",
+    ] {
+        assert_error!(
+            host,
+            format!("SELECT * FROM rocprof_summary WHERE {condition}"),
+            "names is an argument"
+        );
+    }
+    assert_rows!(
+        host,
+        format!(
+            "SELECT DISTINCT names, to_time FROM rocprof_summary({a}) WHERE names = 'none' AND to_time IS NULL"
+        ),
+        [["none", null]]
+    );
+}
+
+#[test]
 fn or_and_in_over_arguments_lose_no_rows() {
     let (host, _folder, [a, b]) = two_files();
     for table in trace_tables() {
@@ -50,7 +74,8 @@ fn or_and_in_over_arguments_lose_no_rows() {
     assert_rows!(
         host,
         format!(
-            "SELECT count(*) FROM rocprof_events WHERE (trace = {a} AND kind = 'kernel') OR (trace = {a} AND agent = 0)"
+            "SELECT count(*) FROM rocprof_events WHERE (trace = {a} AND kind = 'kernel') OR \
+                (trace = {a} AND agent = 0)"
         ),
         [[122]]
     );
@@ -63,8 +88,10 @@ fn pushed_down_constraints_equal_plain_filtering() {
     for condition in [
         "process = 1 AND kind = 'copy'",
         "process = '1' OR domain = 'hip'",
-        "process IN (0, 1, 1.0, 7) AND name IN ('step', 'begin', 'extra', 'a', 'b', 'c', 'hipMemcpy')",
+        "process IN (0, 1, 1.0, 7) AND name IN ('step', 'begin', 'extra', 'a', 'b', 'c', \
+            'hipMemcpy')",
         "name = 'STEP' COLLATE NOCASE",
+        "domain IN (SELECT 'HIP' COLLATE NOCASE)",
         "agent = 1 OR (agent IS NULL AND start_ns < 50)",
         "agent IS (SELECT NULL) AND kind IS 'region'",
         "start_ns > 1050 AND start_ns <= 3050 AND end_ns < 3302.5",
@@ -86,11 +113,15 @@ fn joins_and_subqueries_equal_those_on_plain_tables() {
         host.run(&format!("CREATE TEMP TABLE plain_{table} AS SELECT * FROM rocprof_{table}"));
     }
     for query in [
-        "SELECT k.start_ns, r.start_ns FROM @kernels k LEFT JOIN @ranges r USING (process, range_id)",
-        "SELECT a.dispatch_id, b.duration_ns FROM @kernels a JOIN @kernels b ON b.dispatch_id = a.dispatch_id + 1 AND b.process != a.process",
+        "SELECT k.start_ns, r.start_ns FROM @kernels k LEFT JOIN @ranges r USING \
+            (process, range_id)",
+        "SELECT a.dispatch_id, b.duration_ns FROM @kernels a JOIN @kernels b ON \
+            b.dispatch_id = a.dispatch_id + 1 AND b.process != a.process",
         "SELECT e.start_ns, s.calls FROM @events e CROSS JOIN @summary s USING (domain, name)",
-        "SELECT name, (SELECT sum(duration_ns) FROM @events e WHERE e.name = s.name) FROM @summary s",
-        "SELECT start_ns, stddev(duration_ns) OVER (PARTITION BY process ORDER BY start_ns ROWS 2 PRECEDING) FROM @kernels",
+        "SELECT name, (SELECT sum(duration_ns) FROM @events e WHERE e.name = s.name) FROM \
+            @summary s",
+        "SELECT start_ns, stddev(duration_ns) OVER (PARTITION BY process ORDER BY \
+            start_ns ROWS 2 PRECEDING) FROM @kernels",
     ] {
         assert_rows!(
             host,
@@ -151,11 +182,17 @@ fn any_arguments_give_a_result_or_an_error_with_the_name() {
         "'[{'",
     ];
     let mut script = format!("ATTACH {} AS t;\n", literal(host.path()));
-    for entry in host.rows("SELECT DISTINCT name, kind FROM rocprof_help WHERE kind != 'view' AND name != 'rocprof_restrict'") {
-        let (name, from) = (entry[0].as_str().unwrap(), if entry[1] == "table" { "* FROM" } else { "" });
+    for entry in host.rows(
+        "SELECT DISTINCT name, kind FROM rocprof_help WHERE kind != 'view' AND name != \
+        'rocprof_restrict'",
+    ) {
+        let (name, from) =
+            (entry[0].as_str().unwrap(), if entry[1] == "table" { "* FROM" } else { "" });
         for (count, value) in (0..8).flat_map(|count| values.map(|value| (count, value))) {
             let last = [vec!["NULL"; count], vec![value]].concat();
-            [vec![value; count], last].iter().for_each(|arguments| script += &format!("SELECT {from} {name}({});\n", arguments.join(",")));
+            [vec![value; count], last].iter().for_each(|arguments| {
+                script += &format!("SELECT {from} {name}({});\n", arguments.join(","))
+            });
         }
         script += "SELECT rocprof_window();\n";
     }

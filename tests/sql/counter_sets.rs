@@ -28,7 +28,9 @@ fn fetch_and_write_size_need_two_passes() {
     assert_eq!(check(&host, "FETCH_SIZE WRITE_SIZE", "gfx942"), 0);
     assert_rows!(
         host,
-        "SELECT agent, pass, block, needed, available, json_array_length(hardware_counters) FROM rocprof_pmc_usage('FETCH_SIZE WRITE_SIZE', 'gfx942')",
+        "SELECT agent, pass, block, needed, available, \
+            json_array_length(hardware_counters) FROM rocprof_pmc_usage('FETCH_SIZE \
+            WRITE_SIZE', 'gfx942')",
         [[0, 1, "TCC", 5, 4, 5]]
     );
     assert_eq!(plan(&host, "FETCH_SIZE WRITE_SIZE", "gfx942"), [["FETCH_SIZE"], ["WRITE_SIZE"]]);
@@ -76,7 +78,8 @@ fn every_form_of_input_gives_the_same_passes() {
     };
     let forms = [
         "pmc: SQ_WAVES TCC_HIT\npmc: GRBM_COUNT",
-        "\u{feff}# déjà vu\r\n\r\nPMC :\t\"SQ_WAVES\",TCC_HIT[3];TCC_HIT[4] # pmc: no\r\nkernel: a b\r\npmc:GRBM_COUNT:device=0\r\n",
+        "\u{feff}# déjà vu\r\n\r\nPMC :\t\"SQ_WAVES\",TCC_HIT[3];TCC_HIT[4] # pmc: \
+            no\r\nkernel: a b\r\npmc:GRBM_COUNT:device=0\r\n",
         "jobs:\n  - pmc: [SQ_WAVES, TCC_HIT] # two\n  - kernel_trace: true\n  - pmc: GRBM_COUNT",
         "{\n\t\"jobs\": [{\"pmc_groups\": [[\"SQ_WAVES\", \"TCC_HIT\"], [\"GRBM_COUNT\"]]}]\n}",
         "[[\"SQ_WAVES\", \"TCC_HIT\"], [\"GRBM_COUNT\"]]",
@@ -113,7 +116,8 @@ fn an_unknown_name_or_agent_is_an_error() {
 
 #[test]
 fn an_accumulator_stays_behind_each_counter_that_it_follows() {
-    let set = "pmc: VALUBusy SQ_INST_LEVEL_LDS GRBM_COUNT SQ_ACCUM_PREV_HIRES\npmc: SQ_LEVEL_WAVES SQ_ACCUM_PREV_HIRES SQ_INST_LEVEL_LDS";
+    let set = "pmc: VALUBusy SQ_INST_LEVEL_LDS GRBM_COUNT SQ_ACCUM_PREV_HIRES\npmc: \
+        SQ_LEVEL_WAVES SQ_ACCUM_PREV_HIRES SQ_INST_LEVEL_LDS";
     assert_eq!(
         plan(&Host::empty(), set, "MI300X"),
         [
@@ -132,7 +136,8 @@ proptest! {
         picks in proptest::collection::vec(any::<proptest::sample::Index>(), 0..70),
     ) {
         let host = Host::empty();
-        let known = host.rows(&format!("SELECT name FROM rocprof_counters('{device}') WHERE name NOT LIKE 'SQ_ACCUM_PREV%'"));
+        let known = host.rows(&format!("SELECT name FROM rocprof_counters('{device}') WHERE name NOT LIKE \
+            'SQ_ACCUM_PREV%'"));
         let mut names: Vec<_> = picks.iter().map(|pick| pick.get(&known)[0].as_str().unwrap()).collect();
         let passes = plan(&host, &names.join(" "), device);
         prop_assert!(passes.iter().all(|pass| check(&host, &pass.join(" "), device) == 1));

@@ -94,7 +94,10 @@ fn what_is_no_number_is_an_error_that_names_the_row() {
 #[test]
 fn any_missing_table_or_odd_column_gives_rows_or_an_error() {
     let sound = varied().build();
-    let columns = sound.rows("SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE c.name NOT IN ('id', 'guid')");
+    let columns = sound.rows(
+        "SELECT m.name, c.name FROM sqlite_master m, pragma_table_info(m.name) c WHERE \
+        c.name NOT IN ('id', 'guid')",
+    );
     let tables = trace_tables();
     for column in columns {
         let (table, column) = (column[0].as_str().unwrap(), column[1].as_str().unwrap());
@@ -117,7 +120,8 @@ fn any_missing_table_or_odd_column_gives_rows_or_an_error() {
 #[test]
 fn extremes_are_exact_or_refused() {
     let far = trace().kernel("k", i64::MAX - 3..i64::MAX).kernel("k", i64::MIN..i64::MIN + 5);
-    let ids = "UPDATE rocpd_info_kernel_symbol@ SET id = 9223372036854775807; UPDATE rocpd_kernel_dispatch@ SET kernel_id = 9223372036854775807, id = -id";
+    let ids = "UPDATE rocpd_info_kernel_symbol@ SET id = 9223372036854775807; UPDATE \
+        rocpd_kernel_dispatch@ SET kernel_id = 9223372036854775807, id = -id";
     let host = far.edit(ids).build();
     assert_rows!(
         host,

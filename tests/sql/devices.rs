@@ -6,7 +6,9 @@ use crate::support::*;
 fn agents_come_from_the_topology() {
     let machine = topology(&[90402, 90402, 90010]);
     write(machine.path().join("nodes/2/properties"), "");
-    let query = "SELECT agent, type, name, node_id, logical_node_id, gpu_id, cu_count, num_shader_banks, max_waves_per_cu, memory_bytes, uuid, source FROM rocprof_agents";
+    let query = "SELECT agent, type, name, node_id, logical_node_id, gpu_id, cu_count, \
+        num_shader_banks, max_waves_per_cu, memory_bytes, uuid, source FROM \
+        rocprof_agents";
     assert_eq!(
         on_machine(&machine).run(query),
         "|CPU||0|0||8|||||machine\n0|GPU|gfx942|1|1|1001|304|32|32|4096|GPU-000000000000abc1|machine\n1|GPU|gfx90a|3|2|1003|304|32|32|4096|GPU-000000000000abc3|machine"
@@ -44,7 +46,9 @@ fn a_copied_topology_reads_the_same_or_names_its_fault() {
 #[test]
 fn visibility_follows_the_runtime() {
     let machine = topology(&[90402; 3]);
-    let query = "SELECT group_concat(json_extract(runtime_visibility, '$.hsa') || json_extract(runtime_visibility, '$.hip'), ' ') FROM rocprof_agents WHERE type = 'GPU'";
+    let query = "SELECT group_concat(json_extract(runtime_visibility, '$.hsa') || \
+        json_extract(runtime_visibility, '$.hip'), ' ') FROM rocprof_agents WHERE type = \
+        'GPU'";
     for (variables, flags) in [
         ("", "11 11 11"),
         ("ROCR_VISIBLE_DEVICES=", "00 00 00"),
@@ -163,7 +167,8 @@ fn counters_have_every_column() {
         assert_rows!(
             host,
             format!(
-                "SELECT name FROM rocprof_counters('{model}') WHERE dimensions IS NULL OR (kind != 'constant' AND description IS NULL)"
+                "SELECT name FROM rocprof_counters('{model}') WHERE dimensions IS NULL OR \
+                    (kind != 'constant' AND description IS NULL)"
             ),
             []
         );
@@ -176,10 +181,11 @@ fn each_gpu_has_its_own_definitions_and_limits_or_a_reason_for_none() {
     let run = |query| on_machine(&machine).run(query);
     assert_eq!(run("SELECT count(*) FROM rocprof_agents WHERE type = 'GPU'"), "3");
     assert_eq!(
-        run(
-            "SELECT agent, name, dimensions FROM rocprof_counters WHERE name IN ('TCC_HIT', 'GL2C_HIT', 'TA_TA_BUSY') ORDER BY 1, 2"
-        ),
-        "0|TA_TA_BUSY|XCC=8 SHADER_ENGINE=4 INSTANCE=11\n0|TCC_HIT|XCC=8 INSTANCE=16\n2|GL2C_HIT|INSTANCE=32\n2|TA_TA_BUSY|SHADER_ENGINE=4 SHADER_ARRAY=2 WGP=4 INSTANCE=2"
+        run("SELECT agent, name, dimensions FROM rocprof_counters WHERE name IN ('TCC_HIT', \
+                'GL2C_HIT', 'TA_TA_BUSY') ORDER BY 1, 2"),
+        "0|TA_TA_BUSY|XCC=8 SHADER_ENGINE=4 INSTANCE=11\n0|TCC_HIT|XCC=8 \
+            INSTANCE=16\n2|GL2C_HIT|INSTANCE=32\n2|TA_TA_BUSY|SHADER_ENGINE=4 SHADER_ARRAY=2 \
+            WGP=4 INSTANCE=2"
     );
     assert_eq!(run("SELECT count(*) FROM rocprof_counters WHERE agent IN (1, 9)"), "0");
     assert!(
@@ -200,7 +206,8 @@ fn definitions_lie_in_layers() {
         rocm.path().join("own.yaml"),
         "C:\n  architectures:\n    gfx90a/gfx942: {expression: 3}\n",
     );
-    let query = "SELECT group_concat(name || expression || substr(defined_in, -8), ' ') FROM rocprof_counters(0) WHERE kind != 'constant'";
+    let query = "SELECT group_concat(name || expression || substr(defined_in, -8), ' ') FROM \
+        rocprof_counters(0) WHERE kind != 'constant'";
     let script = format!(
         "ATTACH {} AS t; SELECT rocprof_load_definitions({}); {query}",
         literal(host.path()),
@@ -241,7 +248,9 @@ fn one_bad_definition_spoils_only_itself_and_its_users() {
 
 #[test]
 fn definitions_load_as_people_save_them() {
-    let clean = "# mine\nrocprofiler-sdk:\n  counters:\n\n  - name: 'N'\n    description: Durée\n    definitions:\n    - architectures: [gfx942]\n      block: SQ\n      event: 4\n";
+    let clean = "# mine\nrocprofiler-sdk:\n  counters:\n\n  - name: 'N'\n    description: Durée\n    \
+        definitions:\n    - architectures: [gfx942]\n      block: SQ\n      event: \
+        4\n";
     let utf16: Vec<_> =
         format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let retyped = clean

@@ -41,7 +41,7 @@ fn no_kernels() {
 #[test]
 fn ends_before_start() {
     let with_end = |end| trace().kernel("a", 0..10).kernel("a", 20..end).build();
-    check("ends_before_start", &with_end(15), (Some(5), "1 event(s)"), &with_end(20));
+    check("ends_before_start", &with_end(15), (Some(5), "in 1 event, by 5 ns"), &with_end(20));
     assert_rows!(
         with_end(15),
         "SELECT calls, total_ns, (SELECT busy_ns FROM rocprof_utilization) FROM rocprof_summary",
@@ -82,7 +82,7 @@ fn copies_without_gpu() {
             .copy(Direction::CpuToCpu, 8, 2..9)
             .build()
     };
-    check("copies_without_gpu", &with_second(1), (Some(7), "1 copies"), &with_second(0));
+    check("copies_without_gpu", &with_second(1), (Some(7), "1 copy, 7 ns"), &with_second(0));
 }
 
 #[test]

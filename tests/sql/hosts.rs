@@ -1,10 +1,8 @@
 //! What hosts do to an extension.
 
-use std::time::{Duration, Instant};
-
 use rocprof_testkit::library;
 use rusqlite::Connection;
-use rusqlite::hooks::{AuthContext, Authorization};
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
 use crate::support::*;
 
@@ -31,6 +29,29 @@ fn loading_writes_nothing_and_leaves_no_transaction() {
             && std::fs::read(&path).unwrap() == before
             && listing(&folder) == ["a.db"]
     );
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn a_host_may_finalize_every_statement_before_it_closes() {
+    use rusqlite::ffi;
+    let host = varied().build();
+    // SAFETY: this connection has no statement that rusqlite knows of.
+    unsafe {
+        let (db, mut statement) = (host.db.handle(), std::ptr::null_mut());
+        ffi::sqlite3_prepare_v2(
+            db,
+            c"SELECT * FROM rocprof_kernels".as_ptr(),
+            -1,
+            &mut statement,
+            std::ptr::null_mut(),
+        );
+        assert_eq!(ffi::sqlite3_step(statement), ffi::SQLITE_ROW);
+        while let Some(left) = ffi::sqlite3_next_stmt(db, std::ptr::null_mut()).as_mut() {
+            ffi::sqlite3_finalize(left);
+        }
+    }
+    assert_rows!(host, CALLS, [[60]]);
 }
 
 #[test]
@@ -61,7 +82,8 @@ fn a_thousand_loads_leak_neither_memory_nor_descriptors() {
     let host = varied().build();
     let (path, folder) = (literal(host.path()), folder());
     let cycle = format!(
-        ".open {path}\n.load {}\nSELECT count(*) FROM top, rocprof_ranges({path}), rocprof_agents('MI300X');\n",
+        ".open {path}\n.load {}\nSELECT count(*) FROM top, rocprof_ranges({path}), \
+            rocprof_agents('MI300X');\n",
         literal(library())
     );
     let probe = write(
@@ -134,7 +156,10 @@ fn a_databases_own_views_and_triggers_change_nothing() {
         "rocprof_restrict()",
         "rocprof_load_definitions('x')",
     ] {
-        host.run(&format!("BEGIN; CREATE VIEW v AS SELECT {call}; CREATE TABLE t(x); CREATE TRIGGER g AFTER INSERT ON t BEGIN SELECT {call}; END"));
+        host.run(&format!(
+            "BEGIN; CREATE VIEW v AS SELECT {call}; CREATE TABLE t(x); CREATE TRIGGER g AFTER \
+            INSERT ON t BEGIN SELECT {call}; END"
+        ));
         assert_error!(host, "SELECT * FROM v", "unsafe use");
         assert_error!(host, "INSERT INTO t VALUES (1)", "unsafe use");
         host.run("ROLLBACK");
@@ -162,64 +187,51 @@ fn a_restricted_connection_reaches_no_other_file() {
     assert_rows!(host, "SELECT count(*) FROM rocprof_kernels(NULL, 0, 2000)", [[2]]);
 }
 
-/// A trace that takes many seconds to read: each region's event is far from the last one's.
-fn slow_trace() -> Host {
+#[test]
+fn an_interrupt_stops_a_scan_before_its_end() {
+    // Each region's event is far from the last one's, which makes the scan slow. Only a scan
+    // that reaches the last row meets its fault.
     let numbers =
-        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 400000)";
+        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 900000)";
     let fill = format!(
         "{numbers} INSERT INTO rocpd_event@ (id, category_id) SELECT i, 2 FROM n;
-         {numbers} INSERT INTO rocpd_region@ (start, \"end\", name_id, event_id) SELECT i, i + 1, 1, 1 + i * 7919 % 400000 FROM n"
+         {numbers} INSERT INTO rocpd_region@ (start, \"end\", name_id, event_id)
+           SELECT iif(i < 900000, i, NULL), i + 1, 1, 1 + i * 7919 % 900000 FROM n"
     );
-    trace().prelude("PRAGMA page_size = 65536").call("hipFree", 0..1).edit(&fill).build()
-}
-
-/// One long call, with no row for SQLite to stop at in between.
-const LONG_SCAN: &str = "SELECT count(*) FROM rocprof_summary";
-
-fn open_copies(host: &Host, folder: &TempDir) -> String {
-    for rank in 0..12 {
-        let copy = folder.path().join(format!("{rank}.db"));
-        std::fs::copy(host.path(), &copy).unwrap();
-        let table =
-            host.value("SELECT name FROM sqlite_master WHERE name GLOB 'rocpd_info_process*'");
-        Connection::open(copy)
-            .unwrap()
-            .execute_batch(&format!("UPDATE {table} SET pid = {rank}"))
-            .unwrap();
-    }
-    format!("SELECT rocprof_open({})", literal(folder))
+    let host =
+        trace().prelude("PRAGMA page_size = 16384").call("hipFree", 0..1).edit(&fill).build();
+    let (handle, mut selects) = (host.db.get_interrupt_handle(), 0);
+    // The first SELECT is the query, and the second is the scan asking whether to stop.
+    let interrupt = move |context: AuthContext| {
+        selects += u32::from(context.action == AuthAction::Select);
+        if selects == 2 {
+            handle.interrupt();
+        }
+        Authorization::Allow
+    };
+    assert_error!(host, "SELECT * FROM rocprof_summary", "column start");
+    host.db.authorizer(Some(interrupt)).unwrap();
+    assert_error!(host, "SELECT * FROM rocprof_summary", "interrupted");
 }
 
 #[test]
-fn an_interrupt_stops_a_scan_and_a_terminal_sees_progress() {
-    let (host, folder) = (slow_trace(), folder());
-    let open = open_copies(&host, &folder);
-    host.rows(&open);
-    let (handle, started) = (host.db.get_interrupt_handle(), Instant::now());
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            std::thread::sleep(Duration::from_millis(200));
-            handle.interrupt();
-        });
-        assert_error!(host, LONG_SCAN, "interrupted");
-    });
-    let stopped_after = started.elapsed();
-    assert_rows!(host, "SELECT count(*) FROM rocprof_processes", [[12]]);
-
-    // `script` gives the shell a terminal.
-    write(
-        folder.path().join("query.sql"),
-        format!(".load {}\n{open};\n{LONG_SCAN};", literal(library())),
-    );
-    let mut terminal = std::process::Command::new("script");
-    terminal
-        .args(["-qec", "sqlite3 -init /dev/null -batch < query.sql", "/dev/null"])
-        .current_dir(&folder)
-        .env("ROCPROF_SQLITE_THREADS", "1");
-    let started = Instant::now();
-    let shown = String::from_utf8(terminal.output().unwrap().stdout).unwrap();
-    assert!(shown.contains("million rows read") && shown.ends_with("\r\x1b[K1\r\n"), "{shown:?}");
-    assert!(stopped_after < started.elapsed() / 3, "the interrupt cut the scan short");
+fn long_work_shows_progress_only_on_a_terminal() {
+    let host = trace().each(0..9000, |trace, at| trace.kernel("k", at..at + 1)).build();
+    // The reader of the rows holds the scan up, and `script` gives the shell a terminal.
+    let shown = |redirection: &str| {
+        let shell = format!(
+            "sqlite3 -batch -init /dev/null {} \".load {}\" 'SELECT * FROM rocprof_kernels' {redirection} \
+             | (read row; sleep 2.2; wc -l); cat errors 2>/dev/null",
+            literal(host.path()),
+            literal(library())
+        );
+        let mut terminal = std::process::Command::new("script");
+        terminal.args(["-qc", &shell, "/dev/null"]).current_dir(host.path().with_file_name(""));
+        String::from_utf8(terminal.output().unwrap().stdout).unwrap()
+    };
+    let slow = shown("");
+    assert!(slow.contains("million rows read") && slow.ends_with("\r\x1b[K8999\r\n"), "{slow:?}");
+    assert_eq!(shown("2>errors"), "8999\r\n");
 }
 
 #[test]

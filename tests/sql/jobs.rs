@@ -24,7 +24,13 @@ fn a_thousand_ranks_need_few_descriptors() {
         .in_folder(folder.path())
         .ulimit("-n 64")
         .env("ROCPROF_SQLITE_THREADS", "64");
-    assert_eq!(shell.run("SELECT rocprof_open('.'); SELECT Calls FROM kernels_summary; SELECT count(*) FROM rocprof_kernels"), "1000\n1000\n1000");
+    assert_eq!(
+        shell.run(
+            "SELECT rocprof_open('.'); SELECT Calls FROM kernels_summary; SELECT count(*) \
+        FROM rocprof_kernels"
+        ),
+        "1000\n1000\n1000"
+    );
 }
 
 #[test]
@@ -95,7 +101,8 @@ fn other_databases_are_passed_over_but_a_damaged_trace_is_an_error() {
     assert_rows!(host, open, [[1]]);
     assert_rows!(
         host,
-        "SELECT count(*) FROM rocprof_status WHERE state = 'passed over' AND detail LIKE '%notes.db%'",
+        "SELECT count(*) FROM rocprof_status WHERE state = 'passed over' AND detail LIKE \
+            '%notes.db%'",
         [[1]]
     );
     let whole = std::fs::read(folder.path().join("rank0_results.db")).unwrap();
@@ -248,7 +255,8 @@ fn diff_has_welchs_test_and_names_of_one_side() {
     assert_rows!(
         host,
         format!(
-            "SELECT base_total_ns, total_ns FROM rocprof_diff({base}, {other}, '50%', NULL, 'clipped')"
+            "SELECT base_total_ns, total_ns FROM rocprof_diff({base}, {other}, '50%', NULL, \
+                'clipped')"
         ),
         [[15, 30]]
     );

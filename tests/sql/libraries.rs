@@ -54,7 +54,8 @@ fn hsa_completes_the_topology_and_lists_pc_sampling() {
 fn hsa_is_the_source_where_there_is_no_topology() {
     let (rocm, machine) = (rocm("hsa", &["WITHOUT_SAMPLING"]), folder());
     std::fs::create_dir(machine.path().join("nodes")).unwrap();
-    let query = "SELECT agent, type, name, simd_count FROM rocprof_agents WHERE agent >= 0; SELECT instances FROM rocprof_counters(1) WHERE name = 'SQ_WAVES'";
+    let query = "SELECT agent, type, name, simd_count FROM rocprof_agents WHERE agent >= 0; \
+        SELECT instances FROM rocprof_counters(1) WHERE name = 'SQ_WAVES'";
     assert_eq!(shell(&rocm, &machine).run(query), "0|GPU|gfx942|1216\n1|GPU|gfx942|1216\n32");
     assert!(
         shell(&rocm, &machine)
@@ -94,7 +95,9 @@ fn the_real_hsa_runtime_with_no_device() {
 #[test]
 fn aqlprofile_answers_for_each_model_apart() {
     let (rocm, machine) = (rocm("aqlprofile", &[]), topology(&[90402, 120001, 90402]));
-    let query = "SELECT agent, name, dimensions, block_registers, limits_source FROM rocprof_counters WHERE name IN ('SQ_WAVES', 'TCC_HIT') OR (agent = 1 AND name = 'TA_TA_BUSY') ORDER BY 2, 1";
+    let query = "SELECT agent, name, dimensions, block_registers, limits_source FROM \
+        rocprof_counters WHERE name IN ('SQ_WAVES', 'TCC_HIT') OR (agent = 1 AND name = \
+        'TA_TA_BUSY') ORDER BY 2, 1";
     assert_eq!(
         shell(&rocm, &machine).run(query),
         "0|SQ_WAVES|XCC=8 SHADER_ENGINE=4 INSTANCE=5|7|aqlprofile\n1|SQ_WAVES|SHADER_ENGINE=4 INSTANCE=5|8|aqlprofile\n\
@@ -133,7 +136,13 @@ fn a_zero_in_the_topology_never_reaches_aqlprofile() {
         let machine = topology(&[90402]);
         let path = machine.path().join("nodes/1/properties");
         write(&path, std::fs::read_to_string(&path).unwrap().replace(sound, zero));
-        assert_eq!(shell(&rocm, &machine).run("SELECT dimensions, block_registers, limits_source FROM rocprof_counters WHERE name = 'SQ_WAVES'"), "|8|built-in");
+        assert_eq!(
+            shell(&rocm, &machine).run(
+                "SELECT dimensions, block_registers, limits_source FROM rocprof_counters WHERE \
+            name = 'SQ_WAVES'"
+            ),
+            "|8|built-in"
+        );
     }
 }
 

@@ -38,7 +38,8 @@ fn metrics_use_the_traces_own_gpu() {
         .build();
     assert_rows!(
         host,
-        "SELECT dispatch_id, name, agent, duration_ns, metric, value, instance_values, passes FROM rocprof_metrics",
+        "SELECT dispatch_id, name, agent, duration_ns, metric, value, instance_values, \
+            passes FROM rocprof_metrics",
         [[1, "k", 0, 500, "MfmaUtil", 50.0, "[50.0]", 1]]
     );
     let other_machine = topology(&[120001]);

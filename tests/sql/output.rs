@@ -20,9 +20,17 @@ fn an_export_holds_what_the_live_tables_do() {
         "SELECT format_version, time_window FROM export_info",
         [[1, "from 10% to the end, contained"]]
     );
-    for table in host.rows("SELECT name, name IN (SELECT name FROM sqlite_temp_master) FROM out.sqlite_master WHERE name != 'export_info'") {
-        let (name, live) = (table[0].as_str().unwrap(), if table[1] == 1 { "temp." } else { "rocprof_" });
-        assert_eq!(host.rows(&format!("SELECT * FROM out.{name}")), host.rows(&format!("SELECT * FROM {live}{name}")), "{name}");
+    for table in host.rows(
+        "SELECT name, name IN (SELECT name FROM sqlite_temp_master) FROM \
+        out.sqlite_master WHERE name != 'export_info'",
+    ) {
+        let (name, live) =
+            (table[0].as_str().unwrap(), if table[1] == 1 { "temp." } else { "rocprof_" });
+        assert_eq!(
+            host.rows(&format!("SELECT * FROM out.{name}")),
+            host.rows(&format!("SELECT * FROM {live}{name}")),
+            "{name}"
+        );
     }
     let bytes = std::fs::read(folder.path().join("out.db")).unwrap();
     assert!(!bytes.windows(7).any(|part| part == b"hunter2"));

@@ -26,7 +26,8 @@ proptest! {
         let count = |times: std::ops::Range<i64>, class| times.filter(|time| top_class(*time) == class).count();
         let (to, window) = (from + length, format!("(NULL, {from}, {})", from + length));
         let parts = [Some(0), Some(1), Some(2), None].map(|class| count(from..to, class));
-        assert_rows!(host, format!("SELECT compute_ns, exposed_comm_ns, exposed_copy_ns, idle_ns FROM rocprof_utilization{window}"), [parts]);
+        assert_rows!(host, format!("SELECT compute_ns, exposed_comm_ns, exposed_copy_ns, idle_ns FROM \
+            rocprof_utilization{window}"), [parts]);
         let (first, last) = (work.iter().map(|work| work.0).min().unwrap(), work.iter().map(|work| work.1).max().unwrap());
         assert_rows!(host, format!("SELECT total(duration_ns) FROM rocprof_gaps{window}"), [[count(from.max(first)..to.min(last), None)]]);
         assert_rows!(host, "SELECT rocprof_busy_ns(start_ns, end_ns) FROM rocprof_events", [[200 - count(0..200, None)]]);

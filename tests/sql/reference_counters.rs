@@ -40,7 +40,8 @@ fn the_check_equals_aqlprofiles_verdict() {
     ];
     let accumulated = |name| {
         format!(
-            "{name}_ACCUM:\n  architectures:\n    gfx908/gfx90a/gfx942/gfx950:\n      expression: accumulate({name}, HIGH_RES)\n"
+            "{name}_ACCUM:\n  architectures:\n    gfx908/gfx90a/gfx942/gfx950:\n      \
+                expression: accumulate({name}, HIGH_RES)\n"
         )
     };
     load(&host, levels.map(accumulated).concat()).unwrap();
@@ -56,7 +57,8 @@ fn the_check_equals_aqlprofiles_verdict() {
             [[i64::from(row["packet_builds"] == "1")]]
         );
         let usage = format!(
-            "SELECT coalesce(group_concat(block || '=' || needed || '/' || available, ' '), '') FROM rocprof_pmc_usage{arguments}"
+            "SELECT coalesce(group_concat(block || '=' || needed || '/' || available, ' '), \
+                '') FROM rocprof_pmc_usage{arguments}"
         );
         assert_rows!(host, usage, [[row["registers_needed"]]]);
     }
@@ -89,7 +91,11 @@ fn dimensions_and_hardware_counters_equal_the_sdks() {
             })
             .collect();
         expected.sort_by_key(|row| row[0].as_str().map(String::from));
-        let found = host.rows(&format!("SELECT name, kind, dimensions, instances, hardware_counters FROM rocprof_counters('{}') WHERE kind != 'constant'", rows[0]["device"]));
+        let found = host.rows(&format!(
+            "SELECT name, kind, dimensions, instances, hardware_counters FROM \
+            rocprof_counters('{}') WHERE kind != 'constant'",
+            rows[0]["device"]
+        ));
         found
             .iter()
             .zip(&expected)
@@ -108,7 +114,8 @@ fn models_and_the_core_set_hold_rocms_facts() {
         assert_rows!(
             core,
             format!(
-                "SELECT num_xcc, num_shader_banks, simd_arrays_per_engine, cu_count FROM rocprof_agents('{}') WHERE name = '{}'",
+                "SELECT num_xcc, num_shader_banks, simd_arrays_per_engine, cu_count FROM \
+                    rocprof_agents('{}') WHERE name = '{}'",
                 row["device"], row["arch"]
             ),
             [figures]
@@ -321,7 +328,9 @@ fn recorded_topologies_with_every_definitions_file() {
         ] {
             let shell = on_machine(data.join("hardware/topologies/recorded").join(machine))
                 .env("ROCPROFILER_METRICS_PATH", rocm.path());
-            let query = "SELECT (SELECT count(agent) FROM rocprof_agents), arch FROM rocprof_counters WHERE agent = 0 AND name = 'SQ_WAVES' AND instances > 0 AND defined_in LIKE '%yaml'";
+            let query = "SELECT (SELECT count(agent) FROM rocprof_agents), arch FROM rocprof_counters \
+                WHERE agent = 0 AND name = 'SQ_WAVES' AND instances > 0 AND defined_in LIKE \
+                '%yaml'";
             assert_eq!(shell.run(query), expected, "{file} on {machine}");
         }
     }
@@ -340,7 +349,8 @@ fn visibility_equals_the_sdks_where_that_equals_the_runtime() {
     let data = named_by!("ROCPROF_TEST_DATA");
     let shown = |runtime| {
         format!(
-            "(SELECT group_concat(agent, ' ') FROM rocprof_agents WHERE json_extract(runtime_visibility, '$.{runtime}'))"
+            "(SELECT group_concat(agent, ' ') FROM rocprof_agents WHERE \
+                json_extract(runtime_visibility, '$.{runtime}'))"
         )
     };
     for row in reference(&data, "visibility_cases") {

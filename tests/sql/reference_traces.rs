@@ -34,7 +34,8 @@ fn views_equal_the_stored_ones() {
             "SELECT * FROM @.busy".into(),
             format!("SELECT * FROM @.top WHERE name NOT IN {markers} ORDER BY 3 DESC, 1"),
             format!(
-                "SELECT sum(total_calls), sum(total_duration), sum(percentage) FROM @.top WHERE name IN {markers}"
+                "SELECT sum(total_calls), sum(total_duration), sum(percentage) FROM @.top \
+                    WHERE name IN {markers}"
             ),
         ];
         for query in queries {
@@ -165,7 +166,8 @@ fn answers_that_users_reported_wrong() {
     );
     assert_rows!(
         named(&data, "vllm_decode"),
-        "SELECT count(*) FROM rocprof_kernels(NULL, 'marker:Sampler Foward#1', 'marker:Sampler Foward#1')",
+        "SELECT count(*) FROM rocprof_kernels(NULL, 'marker:Sampler Foward#1', \
+            'marker:Sampler Foward#1')",
         [[9]]
     );
     for (file, what) in [("matmul.rpd", "an rpd file"), ("rocprof_v1_results.db", "rocprof v1")] {
@@ -197,7 +199,8 @@ fn recorded_agents_and_counters() {
     let passes = Host::on(data.join("traces/converted/mi250x_passes"));
     assert_rows!(
         passes,
-        "SELECT round(value, 3), passes FROM rocprof_metrics WHERE formula = '100*TCC_HIT_sum/(TCC_HIT_sum+TCC_MISS_sum)'",
+        "SELECT round(value, 3), passes FROM rocprof_metrics WHERE formula = \
+            '100*TCC_HIT_sum/(TCC_HIT_sum+TCC_MISS_sum)'",
         [[99.683, 1]]
     );
     assert_rows!(

@@ -16,7 +16,8 @@ fn stddev_in_all_its_forms() {
     );
     assert_rows!(
         host,
-        "SELECT stddev(10, 30, NULL, 100), stddev('[10, 30, null, 100]'), stddev(0.25, 0.75), stddev(5), stddev_pop(5), stddev(NULL)",
+        "SELECT stddev(10, 30, NULL, 100), stddev('[10, 30, null, 100]'), stddev(0.25, \
+            0.75), stddev(5), stddev_pop(5), stddev(NULL)",
         [[47.258156263, 47.258156263, 0.125f64.sqrt(), null, 0.0, null]]
     );
     assert_error!(host, "SELECT stddev('ten')", "expected x to be a number", "'ten'");
@@ -46,7 +47,8 @@ fn median_percentile_and_sqrt_stand_in_for_the_hosts() {
     // This host is built without them, so every view in the other tests works without math functions.
     assert_rows!(
         host,
-        "SELECT count(*) FROM pragma_function_list WHERE name IN ('sqrt', 'ln', 'median') AND builtin",
+        "SELECT count(*) FROM pragma_function_list WHERE name IN ('sqrt', 'ln', 'median') \
+            AND builtin",
         [[0]]
     );
     assert_rows!(

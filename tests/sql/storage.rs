@@ -20,7 +20,8 @@ fn every_way_of_storing_gives_the_same_rows() {
     let expected = everything(&varied().build());
     let copy_of = |table: &str, definition: &str| {
         format!(
-            "CREATE TABLE t {definition}; DROP TABLE rocpd_{table}@; ALTER TABLE t RENAME TO rocpd_{table}@"
+            "CREATE TABLE t {definition}; DROP TABLE rocpd_{table}@; ALTER TABLE t RENAME TO \
+                rocpd_{table}@"
         )
     };
     let preludes = [
@@ -32,9 +33,17 @@ fn every_way_of_storing_gives_the_same_rows() {
     ];
     let edits = [
         copy_of("event", "AS SELECT * FROM rocpd_event@ ORDER BY id DESC"),
-        copy_of("string", "(string, id INT PRIMARY KEY) WITHOUT ROWID; INSERT INTO t SELECT string, id FROM rocpd_string@"),
-        "ALTER TABLE rocpd_kernel_dispatch@ DROP COLUMN group_segment_size; ALTER TABLE rocpd_kernel_dispatch@ ADD COLUMN GROUP_segment_size DEFAULT 4096".into(),
-        "ALTER TABLE rocpd_region@ ADD COLUMN length AS (\"end\" - start); CREATE INDEX by_name ON rocpd_region@(name_id, start, \"end\", event_id, tid)".into(),
+        copy_of(
+            "string",
+            "(string, id INT PRIMARY KEY) WITHOUT ROWID; INSERT INTO t SELECT string, id FROM \
+            rocpd_string@",
+        ),
+        "ALTER TABLE rocpd_kernel_dispatch@ DROP COLUMN group_segment_size; ALTER TABLE \
+            rocpd_kernel_dispatch@ ADD COLUMN GROUP_segment_size DEFAULT 4096"
+            .into(),
+        "ALTER TABLE rocpd_region@ ADD COLUMN length AS (\"end\" - start); CREATE INDEX \
+            by_name ON rocpd_region@(name_id, start, \"end\", event_id, tid)"
+            .into(),
     ];
     let variants = preludes
         .iter()
@@ -61,7 +70,12 @@ fn reserved_bytes_and_in_memory_copies() {
 
 #[test]
 fn real_pages_are_decoded_not_queried() {
-    let host = varied().edit("ALTER TABLE rocpd_pmc_event@ ADD COLUMN weight REAL -- a comment, (\n DEFAULT 0.0 CHECK (weight >= 0)").build();
+    let host = varied()
+        .edit(
+            "ALTER TABLE rocpd_pmc_event@ ADD COLUMN weight REAL -- a comment, (\n DEFAULT \
+        0.0 CHECK (weight >= 0)",
+        )
+        .build();
     let deny_tables = |context: AuthContext| match context.action {
         AuthAction::Read { table_name, .. } if table_name.starts_with("rocpd_") => {
             Authorization::Deny

@@ -107,16 +107,16 @@ fn equal_pids_on_two_hosts_stay_apart() {
 
 #[test]
 fn events_with_missing_rows_are_counted() {
-    let cut = "DELETE FROM rocpd_info_thread@; DELETE FROM rocpd_info_queue@; DELETE FROM rocpd_info_kernel_symbol@ WHERE id = 2";
+    let cut = "DELETE FROM rocpd_info_thread@; DELETE FROM rocpd_info_queue@; DELETE FROM \
+        rocpd_info_kernel_symbol@ WHERE id = 2";
     let host = trace().kernel("a", 0..10).kernel("b", 10..30).edit(cut).build();
     assert_rows!(host, "SELECT Name, Calls FROM kernels_summary", [[null, 1], ["a", 1]]);
     assert_rows!(host, "SELECT name, tid FROM rocprof_events", [["a", null], [null, null]]);
     assert_rows!(
         host,
         "SELECT detail FROM rocprof_findings",
-        [[
-            "2 event(s) have no queue row, 2 event(s) have no thread row, 1 event(s) have no name or symbol row"
-        ]]
+        [["no queue row for 2 events, no thread row for 2 events, no name or symbol row for \
+                1 event"]]
     );
 }
 
@@ -148,7 +148,8 @@ fn short_names() {
         ("transpose(int const*, int*) [clone .kd]", "transpose"),
         ("Cijk_Ailk_MT64x64.kd", "Cijk_Ailk_MT64x64"),
         (
-            "void at::native::vec<4, f<(a>b)>(int)::{lambda(float)#1}, std::array<char*, 2ul> >(int)",
+            "void at::native::vec<4, f<(a>b)>(int)::{lambda(float)#1}, std::array<char*, 2ul> \
+                >(int)",
             "vec",
         ),
         ("unsigned long* a::b<c<d>>::run(int) const", "run"),
@@ -200,7 +201,11 @@ fn attached_traces_with_other_columns_are_read_together() {
         .kernel("k", 100..130)
         .copy(Direction::ToDevice, 8, 0..5)
         .write(folder.path().join("b.db"));
-    host.run(&format!("ATTACH {} AS \"odd ` name\"; ATTACH ':memory:' AS scratch; CREATE TABLE scratch.rocprof_summary(x)", literal(other)));
+    host.run(&format!(
+        "ATTACH {} AS \"odd ` name\"; ATTACH ':memory:' AS scratch; CREATE TABLE \
+        scratch.rocprof_summary(x)",
+        literal(other)
+    ));
     assert_rows!(
         host,
         "SELECT name, total_calls, total_duration FROM top",
@@ -232,7 +237,8 @@ fn processes_show_the_rank_and_nothing_else_of_the_environment() {
     let host = varied().edit(environment).build();
     assert_rows!(
         host,
-        "SELECT process, rank, pid, hostname, command, pass, start_ns, end_ns FROM rocprof_processes",
+        "SELECT process, rank, pid, hostname, command, pass, start_ns, end_ns FROM \
+            rocprof_processes",
         [[0, 3, 100, "node-a", "python serve.py", null, 1, 59900]]
     );
     let shown = json!([

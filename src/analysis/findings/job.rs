@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::evidence::Evidence;
-use super::{Finding, Rule, Severity, reaches, time};
+use super::{Finding, Rule, Severity, counted, reaches, time};
 use crate::text;
 use crate::trace::OfProcess;
 
@@ -50,7 +50,8 @@ fn no_kernels(outlines: &Outlines) -> Vec<Finding> {
     };
     let others: u64 = outlines.iter().map(|(_, outline)| outline.other_events).sum();
     let detail = format!(
-        "there are {others} other event(s) but no kernels; the GPU work may be in a child process"
+        "the trace has {} but no kernels; the GPU work may be in a child process",
+        counted(others, "event")
     );
     let has_none = !outlines.is_empty() && outlines.iter().all(|(_, outline)| outline.kernels == 0);
     Vec::from_iter(has_none.then(|| RULE.finding(None, None, detail)))
@@ -66,7 +67,8 @@ fn zero_counter(outlines: &Outlines) -> Vec<Finding> {
          --perf-level stable_std, and collect again.",
     );
     static ELSEWHERE: Rule = rule(
-        "The kernels may never cause this event. If they should, check that no other profiler ran on the GPU.",
+        "The kernels may never cause this event. If they should, check that no other \
+            profiler ran on the GPU.",
     );
     let mut counters = BTreeMap::<_, (u64, bool)>::new();
     for (key, (dispatches, has_counted)) in
@@ -81,8 +83,9 @@ fn zero_counter(outlines: &Outlines) -> Vec<Finding> {
             let is_rdna = architecture.len() == 7
                 && ["gfx11", "gfx12"].iter().any(|family| architecture.starts_with(family));
             let detail = format!(
-                "{} is 0 in all {dispatches} dispatch(es) on {architecture}",
-                text::shorten(counter, 120)
+                "{} is always 0 on {architecture}, over {}",
+                text::shorten(counter, 120),
+                counted(dispatches, "dispatch")
             );
             (if is_rdna { &ON_RDNA } else { &ELSEWHERE }).finding(Some(counter), None, detail)
         })

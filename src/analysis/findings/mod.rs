@@ -4,8 +4,9 @@
 //! stated threshold, and stays silent if it lacks its inputs.
 
 mod evidence;
+mod idling;
 mod job;
-mod performance;
+mod kernels;
 mod trust;
 
 use std::collections::BTreeMap;
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use self::evidence::Evidence;
 use crate::error::Result;
 use crate::text;
-use crate::trace::Selection;
+use crate::trace::{Label, Selection};
 
 /// Findings of one rule that are reported for the whole trace.
 const MOST_PER_RULE: usize = 5;
@@ -49,8 +50,25 @@ impl Rule {
     }
 }
 
+fn name(label: &Label) -> &str {
+    label.short_name().map_or("an unnamed event", |name| name)
+}
+
+fn on_gpu(rule: &'static Rule, gpu: i64, cost: i128, detail: String) -> Finding {
+    rule.finding(Some(&format!("GPU {gpu}")), Some(cost), detail)
+}
+
 fn time(nanoseconds: i128) -> String {
     text::duration(nanoseconds as f64)
+}
+
+/// Such as `1 gap` and `2 dispatches`.
+fn counted(count: u64, noun: &str) -> String {
+    match (count, noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{count} {stem}ies"),
+        _ => format!("{count} {noun}{}", if noun.ends_with("ch") { "es" } else { "s" }),
+    }
 }
 
 /// Such as `12.0 ms (15% of 80.0 ms)`.
@@ -69,7 +87,8 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
         let evidence = Evidence::gather(reader)?;
         let found: Vec<_> = trust::RULES
             .iter()
-            .chain(&performance::RULES)
+            .chain(&idling::RULES)
+            .chain(&kernels::RULES)
             .flat_map(|rule| rule(&evidence))
             .collect();
         Ok((found, job::Outline::of(&evidence)))
@@ -119,10 +138,7 @@ fn condense(mut found: Vec<Finding>) -> Vec<Finding> {
     }
     let annotate = |(mut finding, others): (Finding, usize)| {
         if others > 0 {
-            finding.detail += &format!(
-                ". This is the worst of {} such cases across processes and GPUs",
-                others + 1
-            );
+            finding.detail += &format!(" (the worst of {} such cases)", others + 1);
         }
         finding
     };

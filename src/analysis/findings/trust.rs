@@ -1,7 +1,7 @@
 //! Can this process's recording be trusted?
 
 use super::evidence::Evidence;
-use super::{Finding, Rule, Severity, reaches, share, time};
+use super::{Finding, Rule, Severity, counted, reaches, share, time};
 use crate::text;
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 4] =
@@ -17,8 +17,8 @@ fn ends_before_start(evidence: &Evidence) -> Vec<Finding> {
     };
     let reversed = evidence.observed.reversed;
     let detail = format!(
-        "{} event(s) end before they start, by {} in all",
-        reversed.count,
+        "the end is before the start in {}, by {} in all",
+        counted(reversed.count, "event"),
         time(reversed.time)
     );
     Vec::from_iter((reversed.count > 0).then(|| RULE.finding(None, Some(reversed.time), detail)))
@@ -64,7 +64,7 @@ fn missing_rows(evidence: &Evidence) -> Vec<Finding> {
         .iter()
         .chain([(&"name or symbol", &nameless)])
         .filter(|(_, count)| **count > 0);
-    let rows = orphans.map(|(row, count)| format!("{count} event(s) have no {row} row"));
+    let rows = orphans.map(|(row, count)| format!("no {row} row for {}", counted(*count, "event")));
     let faults: Vec<_> = rows
         .chain(
             evidence.missing_tables.iter().map(|table| format!("there is no table rocpd_{table}")),
@@ -78,10 +78,14 @@ fn copies_without_gpu(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "copies_without_gpu",
         severity: Severity::Warning,
-        advice: "Summaries count these copies, but no GPU's utilization does, so its idle time may be overstated.",
+        advice: "Summaries count these copies, but no GPU's utilization does, so its idle \
+            time may be overstated.",
     };
     let copies = evidence.observed.copies_without_gpu;
-    let detail =
-        format!("{} copies, {} in all, cannot be tied to one GPU", copies.count, time(copies.time));
+    let detail = format!(
+        "{}, {} in all, cannot be tied to one GPU",
+        counted(copies.count, "copy"),
+        time(copies.time)
+    );
     Vec::from_iter((copies.count > 0).then(|| RULE.finding(None, Some(copies.time), detail)))
 }

@@ -28,7 +28,8 @@ impl Expression {
     pub fn parse(text: &str) -> Result<Self> {
         if text.len() > limits::EXPRESSION_BYTES {
             bail!(
-                "expected an expression of at most {} bytes, but found {}; split it into derived counters",
+                "expected an expression of at most {} bytes, but found {}; split it into \
+                    derived counters",
                 limits::EXPRESSION_BYTES,
                 text.len()
             );

@@ -33,7 +33,8 @@ impl Binder<'_> {
         if depth > limits::EXPANDED_DEPTH || self.terms > limits::EXPANDED_TERMS {
             let (levels, terms) = (limits::EXPANDED_DEPTH, limits::EXPANDED_TERMS);
             bail!(
-                "with its derived counters written out, the expression is past the limit of {levels} levels or {terms} terms"
+                "with its derived counters written out, the expression is past the limit of \
+                    {levels} levels or {terms} terms"
             );
         }
         if let Some(slot) = self.scope.input(expression)? {

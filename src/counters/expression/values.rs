@@ -126,8 +126,12 @@ impl Values {
         }
     }
 
+    fn axes(&self) -> Option<&Axes> {
+        if let Self::Many(_, layout) = self { layout.axes() } else { None }
+    }
+
     fn shape(&self) -> String {
-        let axes = if let Self::Many(_, layout) = self { layout.axes() } else { None };
+        let axes = self.axes();
         format!(
             "{} values{}",
             self.as_slice().len(),
@@ -160,7 +164,8 @@ impl Values {
                     Self::Many(pairs(left, &transpose(right, b, a)), ours.clone())
                 }
                 _ => bail!(
-                    "the shapes do not match: {} and {}; reduce one side, or both to the same dimensions",
+                    "the shapes do not match: {} and {}; reduce one side, or both to the same \
+                        dimensions",
                     self.shape(),
                     other.shape()
                 ),
@@ -189,7 +194,7 @@ impl Values {
 
     pub(super) fn reduce(&self, reduction: Reduction, dimensions: &[Dimension]) -> Result<Self> {
         let is_named = |(dimension, _): &(Dimension, usize)| dimensions.contains(dimension);
-        let names_all = matches!(self, Self::Many(_, layout) if layout.axes().is_some_and(|axes| axes.iter().all(is_named)));
+        let names_all = self.axes().is_some_and(|axes| axes.iter().all(is_named));
         if dimensions.is_empty() || names_all {
             return Ok(Self::One(reduction.apply(self.as_slice())));
         }

@@ -11,7 +11,8 @@ use crate::text;
 pub fn function() -> Function {
     Function {
         signature: "rocprof_report()",
-        about: "One self-contained HTML page on the open trace and window, as text, for `writefile`.",
+        about: "One self-contained HTML page on the open trace and window, as text, for \
+            `writefile`.",
         example: "SELECT length(rocprof_report())",
         arguments: 0..=0,
         effect: Effect::Reads,

@@ -13,7 +13,7 @@ use foldhash::quality::FixedState;
 
 use super::plan::Operator;
 use super::{Request, Rows, Settings, Stream, Table, identity};
-use crate::error::{Grow, Result};
+use crate::error::{Grow, Result, bail};
 use crate::sqlite::Value;
 
 /// Scans of a streamed table before its rows are kept. A short `IN` list stays streamed.
@@ -29,7 +29,7 @@ pub trait AnyCursor {
     fn start(&mut self, request: Option<Request>) -> Result<()>;
     fn advance(&mut self) -> Result<()>;
     fn is_done(&self) -> bool;
-    fn value(&self, column: usize) -> Value<'_>;
+    fn value(&self, column: usize) -> Result<Value<'_>>;
     /// The same in every scan, and different across arguments: SQLite merges an OR by it.
     fn rowid(&self) -> i64;
 }
@@ -204,12 +204,21 @@ impl<C: Settings, R> AnyCursor for Cursor<C, R> {
         self.row().is_none()
     }
 
-    fn value(&self, column: usize) -> Value<'_> {
-        let columns = &self.shared.table.columns;
-        match (self.row(), columns.get(column)) {
-            (Some((row, _)), Some(column)) => (column.read)(row),
-            (Some(_), None) => self.request.arguments[column - columns.len()].1.clone(),
-            (None, _) => Value::Null,
+    fn value(&self, column: usize) -> Result<Value<'_>> {
+        let (Some((row, _)), columns) = (self.row(), &self.shared.table.columns) else {
+            return Ok(Value::Null);
+        };
+        if let Some(column) = columns.get(column) {
+            return Ok((column.read)(row));
+        }
+        match &self.request.arguments[column - columns.len()] {
+            // SQLite is testing a condition that it never offered us. With a NULL, that would
+            // silently drop every row.
+            (name, Value::Null) if !self.request.nullable.contains(&column) => bail!(
+                "{name} is an argument, and the query reads or tests it without giving it; give it \
+                 with = or IN, and for different arguments join queries with UNION ALL"
+            ),
+            (_, value) => Ok(value.clone()),
         }
     }
 

@@ -10,7 +10,7 @@ use super::Description;
 use super::cursor::{AnyCursor, Opener};
 use super::plan::{self, Offer, Operator, Plan};
 use crate::error::{Result, error};
-use crate::sqlite::api::{c_bytes, c_text, guard, host, result_code, sqlite_text};
+use crate::sqlite::api::{c_bytes, c_text, guard, host, result_code, sqlite_text, version};
 use crate::sqlite::function::destroy;
 use crate::sqlite::{Db, value};
 
@@ -140,7 +140,7 @@ unsafe extern "C" fn disconnect(vtab: *mut sqlite3_vtab) -> i32 {
 /// # Safety
 /// `info` is that of the running `xBestIndex`.
 unsafe fn offers(info: *mut sqlite3_index_info) -> Vec<Offer> {
-    // SAFETY: `aConstraint` has `nConstraint` entries.
+    // SAFETY: `aConstraint` has `nConstraint` entries, and `vtab_in` is called only where it exists.
     let offer = |index: i32| unsafe {
         let constraint = *(*info).aConstraint.add(index as usize);
         let operator = match u32::from(constraint.op) {
@@ -158,7 +158,9 @@ unsafe fn offers(info: *mut sqlite3_index_info) -> Vec<Offer> {
             column: operator.and(usize::try_from(constraint.iColumn).ok()).unwrap_or(usize::MAX),
             operator: operator.unwrap_or(Operator::Other),
             is_usable: constraint.usable != 0,
+            // The collation of an IN is reported as binary even where it is not.
             is_binary: is_equality
+                && (version() < 3_038_000 || host!(vtab_in(info, index, -1)) == 0)
                 && c_bytes(host!(vtab_collation(info, index))).eq_ignore_ascii_case(b"binary"),
         }
     };
@@ -242,7 +244,7 @@ unsafe extern "C" fn column(
     // SAFETY: SQLite gives a live cursor and context.
     unsafe {
         on_cursor(cursor, |rows, _| {
-            value::write(context, &rows.value(index as usize));
+            value::write(context, &rows.value(index as usize)?);
             Ok(())
         })
     }

@@ -31,6 +31,8 @@ pub struct Plan {
     used: u64,
     /// The column and operator of each value that the scan is given.
     taken: Vec<(usize, Operator)>,
+    /// The columns that the query tests with IS NULL.
+    nulls: Vec<usize>,
 }
 
 pub struct Choice {
@@ -64,7 +66,7 @@ pub fn choose(table: &Description, offers: &[Offer], used: u64) -> Result<Option
             Some((index, _)) => taken.push(index),
             None if on_argument().any(|(_, offer)| gives_value(offer)) => return Ok(None),
             // Its value is probably in the branches of an OR, which must then be scanned apart.
-            None if is_used(used, column) => penalty *= 64.0,
+            None if is_used(used, column) && on_argument().count() == 0 => penalty *= 1e15,
             None => {}
         }
     }
@@ -84,8 +86,14 @@ pub fn choose(table: &Description, offers: &[Offer], used: u64) -> Result<Option
     // an OR. Streamed tables are dear, so that they become the outer loop of a join.
     let share = 16 - (taken.len() - arguments).min(7) as i64;
     let (cost, rows) = if table.is_streamed { (1 << 23, 1 << 10) } else { (1 << 6, 1 << 6) };
+    let nulls = offers
+        .iter()
+        .filter(|offer| offer.operator == Operator::IsNull)
+        .map(|offer| offer.column)
+        .collect();
     let plan = Plan {
         used,
+        nulls,
         taken: taken.iter().map(|&index| (offers[index].column, offers[index].operator)).collect(),
     };
     Ok(Some(Choice {
@@ -108,6 +116,12 @@ impl Plan {
                 .collect(),
             ..Request::default()
         };
+        let by_is = self
+            .taken
+            .iter()
+            .filter(|(_, operator)| *operator == Operator::Is)
+            .map(|(column, _)| column);
+        request.nullable = self.nulls.iter().chain(by_is).copied().collect();
         let columns = table.columns.iter().enumerate();
         request.used = columns
             .filter(|(index, _)| is_used(self.used, *index))

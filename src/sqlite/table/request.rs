@@ -11,6 +11,8 @@ pub struct Request {
     pub(super) arguments: Vec<(&'static str, Value<'static>)>,
     pub(super) constraints: Vec<(&'static str, Operator, Value<'static>)>,
     pub(super) used: Vec<&'static str>,
+    /// The columns for which the query expects a NULL.
+    pub(super) nullable: Vec<usize>,
 }
 
 impl Request {

@@ -10,6 +10,9 @@ use crate::error::Result;
 const LEAF: u8 = 13;
 /// Neighbouring leaves are read in one call, up to a size that stays in the CPU's cache.
 const READ_BYTES: usize = 120 << 10;
+/// The pages of a trace's tables interleave. Reading through this much of another's is cheaper
+/// than a further call.
+const SKIPPED_BYTES: usize = 8 << 10;
 
 /// One thread's way into the leaves of a table.
 pub struct LeafReader {
@@ -18,6 +21,8 @@ pub struct LeafReader {
     buffer: Vec<u8>,
     /// The leaves that are in the buffer.
     loaded: Range<usize>,
+    /// The page at the buffer's start.
+    first_page: u32,
     /// The leaf of the last row that was found, and the rowid of its first cell.
     recent: (usize, Option<i64>),
     cells: Cells,
@@ -39,6 +44,7 @@ struct Page<'a> {
     pointers: &'a [[u8; 2]],
 }
 
+#[derive(Clone, Copy)]
 struct Cell {
     rowid: i64,
     start: usize,
@@ -77,29 +83,27 @@ impl Page<'_> {
 
 impl Cells {
     #[inline(always)]
-    fn record<'a>(&'a mut self, pages: &Pages, page: Page<'a>, cell: &Cell) -> Result<Record<'a>> {
-        if cell.size > pages.usable - 35 {
-            return self.overflowing_record(pages, page, cell);
-        }
-        // The record's bytes run on to the page's end, so that integers can be read a word at a time.
-        let bytes = &page.bytes[cell.start..];
-        match self.header.parse(bytes) {
-            Some((count, end)) if end <= cell.size && cell.size <= bytes.len() => {
-                Ok(Record { bytes, fields: &self.header.fields[..count] })
+    fn record<'a>(&'a mut self, pages: &Pages, page: Page<'a>, cell: Cell) -> Result<Record<'a>> {
+        let (bytes, count) = if cell.size > pages.usable - 35 {
+            let count = self.join(pages, page, cell)?;
+            (&self.joined[..], count)
+        } else {
+            // The bytes run on to the page's end, so that integers can be read a word at a time.
+            let bytes = &page.bytes[cell.start..];
+            match self.header.parse(bytes) {
+                Some((count, end)) if end <= cell.size && cell.size <= bytes.len() => {
+                    (bytes, count)
+                }
+                _ => return Err(damaged(page.number, "a row is malformed")),
             }
-            _ => Err(damaged(page.number, "a row is malformed")),
-        }
+        };
+        Ok(Record { bytes, fields: &self.header.fields[..count] })
     }
 
-    /// Follows the overflow chain only as far as the wanted fields reach.
+    /// Follows the overflow chain only as far as the wanted fields reach, and counts those.
     #[cold]
     #[inline(never)]
-    fn overflowing_record<'a>(
-        &'a mut self,
-        pages: &Pages,
-        page: Page,
-        cell: &Cell,
-    ) -> Result<Record<'a>> {
+    fn join(&mut self, pages: &Pages, page: Page, cell: Cell) -> Result<usize> {
         let malformed = || damaged(page.number, "a long row is malformed");
         let least = (pages.usable - 12) * 32 / 255 - 23;
         let local = Some(least + (cell.size - least) % (pages.usable - 4))
@@ -130,7 +134,7 @@ impl Cells {
             .filter(|(_, end)| *end <= cell.size)
             .ok_or_else(malformed)?;
         extend_to(&mut self.joined, end)?;
-        Ok(Record { bytes: &self.joined, fields: &self.header.fields[..count] })
+        Ok(count)
     }
 }
 
@@ -142,28 +146,39 @@ impl LeafReader {
             joined: Vec::new(),
             overflow_budget: pages.count,
         };
-        Self { pages, leaves, buffer: Vec::new(), loaded: 0..0, recent: (0, None), cells }
+        Self {
+            pages,
+            leaves,
+            buffer: Vec::new(),
+            loaded: 0..0,
+            first_page: 0,
+            recent: (0, None),
+            cells,
+        }
     }
 
-    /// Loads a leaf, with those up to `limit` that follow it in the file.
+    /// Loads a leaf, with those up to `limit` that follow it closely in the file.
     fn load(&mut self, leaf: usize, limit: usize) -> Result<()> {
-        let first = self.leaves[leaf].page;
-        let candidates = self.leaves[leaf..limit].iter().take(READ_BYTES / self.pages.page_size);
-        let count = candidates
-            .zip(u64::from(first)..)
-            .take_while(|(leaf, page)| u64::from(leaf.page) == *page)
-            .count();
+        let (first, page_size) = (self.leaves[leaf].page, self.pages.page_size);
+        let bytes_between =
+            |from: u32, to: u32| Some(to.checked_sub(from)?.checked_sub(1)? as usize * page_size);
+        let is_close = |pair: &&[Leaf]| {
+            bytes_between(pair[0].page, pair[1].page).is_some_and(|gap| gap <= SKIPPED_BYTES)
+                && bytes_between(first, pair[1].page)
+                    .is_some_and(|span| span + 2 * page_size <= READ_BYTES)
+        };
+        let last = leaf + self.leaves[leaf..limit].windows(2).take_while(is_close).count();
         self.loaded = 0..0;
-        self.pages.read(first, count, &mut self.buffer)?;
-        self.loaded = leaf..leaf + count;
+        self.pages.read(first, (self.leaves[last].page - first) as usize + 1, &mut self.buffer)?;
+        (self.loaded, self.first_page) = (leaf..last + 1, first);
         Ok(())
     }
 
     #[inline(always)]
     fn loaded_page(&mut self, leaf: usize) -> Result<(Page<'_>, &Pages, &mut Cells)> {
         let number = self.leaves[leaf].page;
-        let bytes =
-            &self.buffer[(leaf - self.loaded.start) * self.pages.page_size..][..self.pages.usable];
+        let bytes = &self.buffer[(number - self.first_page) as usize * self.pages.page_size..]
+            [..self.pages.usable];
         let header = header_offset(number);
         let count = u16_at(bytes, header + 3).unwrap_or(0);
         // Only a root may be empty.
@@ -197,7 +212,7 @@ impl LeafReader {
                     return Err(damaged(page.number, "its rows are out of order"));
                 }
                 previous = Some(cell.rowid);
-                visit(cell.rowid, cells.record(pages, page, &cell)?)?;
+                visit(cell.rowid, cells.record(pages, page, cell)?)?;
             }
             rows += page.pointers.len();
         }
@@ -216,7 +231,8 @@ impl LeafReader {
         };
         self.cells.overflow_budget = self.pages.count;
         let (page, pages, cells) = self.loaded_page(self.recent.0)?;
-        page.find(rowid, first_rowid)?.map(|cell| cells.record(pages, page, &cell)).transpose()
+        let Some(cell) = page.find(rowid, first_rowid)? else { return Ok(None) };
+        Ok(Some(cells.record(pages, page, cell)?))
     }
 
     /// Loads the leaf that would hold a rowid, and gives the rowid of its first row.

@@ -75,7 +75,8 @@ impl Bound {
             Some((pattern, digits)) if is_number(digits) => match digits.parse() {
                 Ok(occurrence @ 1..) => (pattern, Some(occurrence)),
                 _ => bail!(
-                    "expected a match's number from #1 on, but found {}; for a # in a name, write [#]",
+                    "expected a match's number from #1 on, but found {}; for a # in a name, \
+                        write [#]",
                     text::quote(digits)
                 ),
             },

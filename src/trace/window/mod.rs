@@ -54,7 +54,12 @@ impl Span {
 
 /// A sum of times as an SQL integer.
 pub fn nanoseconds(total: i128) -> Result<i64> {
-    i64::try_from(total).map_err(|_| error!("a total of {total} ns does not fit in 64 bits, so the trace's timestamps are wrong; leave them out with a window"))
+    i64::try_from(total).map_err(|_| {
+        error!(
+            "a total of {total} ns does not fit in 64 bits, so the trace's timestamps are \
+        wrong; leave them out with a window"
+        )
+    })
 }
 
 /// Which events count at the edges of a window.

@@ -129,7 +129,8 @@ fn find_matches(
                     lock(&names).iter().map(|name| &**name),
                 );
                 bail!(
-                    "no {what} matches {pattern_text}{near}; the pattern is a GLOB over the whole name, and {what}s_summary lists the names"
+                    "no {what} matches {pattern_text}{near}; the pattern is a GLOB over the \
+                        whole name, and {what}s_summary lists the names"
                 )
             }
         }

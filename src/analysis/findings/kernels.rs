@@ -1,0 +1,153 @@
+//! Which kernels and calls are worth a look?
+
+use std::sync::Arc;
+
+use super::evidence::{Evidence, Profile, Tally};
+use super::idling::is_blocking;
+use super::{Finding, Rule, Severity, counted, name, on_gpu, reaches, share, time};
+use crate::analysis::gpu_work::{Activity, Class};
+use crate::text;
+use crate::trace::Label;
+use crate::trace::window::Span;
+
+pub const RULES: [fn(&Evidence) -> Vec<Finding>; 4] =
+    [tiny_kernels, small_grid, scratch_use, slow_first_call];
+
+/// Whether the user can tune a kernel: it is neither a collective nor the runtime's own copy or fill.
+fn is_tunable(label: &Label) -> bool {
+    !label.is_collective() && !name(label).starts_with("__amd_rocclr_")
+}
+
+fn kernel_time(evidence: &Evidence) -> i128 {
+    evidence.kernel_profiles().map(|(_, profile)| profile.all.time).sum()
+}
+
+/// 100 kernels under 10 us that take 10% of the wall time, with up to 10 us of idling before each.
+fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "tiny_kernels",
+        severity: Severity::Advice,
+        advice: "Starting such a kernel costs about as much as its work. Fuse \
+            neighbouring kernels, or give each more work.",
+    };
+    const TINY_NS: i128 = 10_000;
+    let work = &evidence.work;
+    let finding = |(gpu, activities, wall): (i64, &[Activity], Span)| {
+        let (mut tiny, mut kernels, mut reached) = (Tally::default(), 0, wall.start);
+        let mut by_label = vec![0u64; work.labels.len()];
+        for activity in activities
+            .iter()
+            .filter(|activity| wall.start <= activity.span.end && activity.span.start <= wall.end)
+        {
+            let (span, is_kernel) =
+                (activity.span.clip(wall), work.classes[activity.label as usize] != Class::Copy);
+            kernels += u64::from(is_kernel);
+            if is_kernel && activity.span.length() < TINY_NS {
+                // Time that other work already covers costs nothing.
+                tiny.add(
+                    Span { start: reached, end: span.end }
+                        .length()
+                        .clamp(0, span.length() + TINY_NS),
+                );
+                by_label[activity.label as usize] += 1;
+            }
+            reached = reached.max(span.end);
+        }
+        let commonest = by_label
+            .iter()
+            .zip(&work.labels)
+            .max_by_key(|(count, label)| (**count, &label.name))?;
+        let (total, commonest) =
+            (share(tiny.time, wall.length()), text::shorten(name(commonest.1), 60));
+        let detail = format!(
+            "{} of {kernels} kernels last under 10 us, and take {total} with the idling \
+                before them; the commonest is {commonest}",
+            tiny.count
+        );
+        (tiny.count >= 100 && reaches(tiny.time, 10, wall.length()))
+            .then(|| on_gpu(&RULE, gpu, tiny.time, detail))
+    };
+    work.gpus().filter_map(finding).collect()
+}
+
+/// A compute kernel that spends 5% of all kernel time with fewer workgroups than the GPU has CUs.
+fn small_grid(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "small_grid",
+        severity: Severity::Advice,
+        advice: "The other CUs idle unless another stream fills them. Split the work into more workgroups, \
+                 as with smaller tiles or split-K, or batch it.",
+    };
+    // A converter that knows no launch shapes writes one placeholder for every kernel.
+    if evidence.observed.shapes.len() == 1 && evidence.kernel_profiles().count() >= 8 {
+        return Vec::new();
+    }
+    let whole = kernel_time(evidence);
+    let small = evidence
+        .kernel_profiles()
+        .filter(|(label, profile)| is_tunable(label) && reaches(profile.small.time, 5, whole));
+    small
+        .map(|(label, profile)| {
+            let ((workgroups, units), total) =
+                (profile.small_grid, share(profile.small.time, whole));
+            let detail = format!(
+                "at most {workgroups} workgroups for {units} CUs in {}, for {total} of kernel time",
+                counted(profile.small.count, "dispatch")
+            );
+            RULE.finding(Some(name(label)), Some(profile.small.time), detail)
+        })
+        .collect()
+}
+
+/// A compute kernel that spends 5% of all kernel time with scratch memory.
+fn scratch_use(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "scratch_use",
+        severity: Severity::Advice,
+        advice: "Spilled registers and private arrays live in slow global memory. See the compiler's \
+                 -Rpass-analysis=kernel-resource-usage, and lower register pressure or set __launch_bounds__.",
+    };
+    let whole = kernel_time(evidence);
+    let spilling = evidence
+        .kernel_profiles()
+        .filter(|(label, profile)| is_tunable(label) && reaches(profile.spilling.time, 5, whole));
+    spilling
+        .map(|(label, profile)| {
+            let (count, bytes, total) = (
+                counted(profile.spilling.count, "dispatch"),
+                profile.scratch_bytes,
+                share(profile.spilling.time, whole),
+            );
+            let detail = format!(
+                "up to {bytes} bytes of scratch for each work-item in {count}, for {total} of \
+                kernel time"
+            );
+            RULE.finding(Some(name(label)), Some(profile.spilling.time), detail)
+        })
+        .collect()
+}
+
+/// Of 5 calls, a first one that is 10 times the median, and longer by 1 ms and 2% of the wall time.
+fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "slow_first_call",
+        severity: Severity::Advice,
+        advice: "This is usually warm-up, such as loading code or starting the runtime, and it skews the \
+                 average. Use median_ns, or set a window that starts later.",
+    };
+    let finding = |(label, profile): &(Arc<Label>, Profile)| {
+        let (first, median) = (profile.first?.1?, profile.median? as i128);
+        let is_slow = first >= 10 * median
+            && first - median >= 1_000_000
+            && (first - median) * 50 >= evidence.wall();
+        let detail = format!(
+            "the first of {} calls takes {}, and the median {}",
+            profile.all.count,
+            time(first),
+            time(median)
+        );
+        (is_slow && profile.all.count >= 5 && !is_blocking(label))
+            .then(|| RULE.finding(Some(name(label)), Some(first - median), detail))
+    };
+    evidence.profiles.iter().filter_map(finding).collect()
+}
