@@ -100,7 +100,7 @@ def jobs(inputs: Inputs) -> None:
     listing = "SELECT name, start_ns, duration_ns FROM rocprof_kernels"
     seconds = timed(shell(small, LOAD, f"{listing} LIMIT 10"), shell(small, LOAD, listing))
     within("rocprof_kernels, LIMIT 10 against all", seconds, 0.05)
-    seconds = timed(*(shell(small, LOAD, DOMAINS, ROCPROF_SQLITE_THREADS=n) for n in "21"))
+    seconds = timed(*(shell(large, LOAD, DOMAINS, ROCPROF_SQLITE_THREADS=n) for n in "21"))
     faster("domain_summary, two threads against one", seconds, 1.6)
 
 

@@ -20,14 +20,17 @@ Run = Callable[[], object]
 
 
 def timed(*runs: Run) -> list[float]:
-    """The median seconds of each run, after a round that warms the cache.
+    """The median seconds of each run, after one that warms the cache.
 
-    The runs take turns for some seconds, so that a busy machine slows them all alike.
+    The runs take turns of at least half a second, so that a busy machine slows them all alike.
     """
-    rounds: list[list[float]] = []
-    while len(rounds) < 3 or (sum(map(sum, rounds)) < 8 and len(rounds) < 200):
-        rounds.append([timeit.timeit(run, number=1) for run in runs])
-    return [statistics.median(times) for times in zip(*rounds[1:])]
+    samples: list[list[float]] = [[] for _ in runs]
+    for _ in range(4):
+        for run, times in zip(runs, samples):
+            turn_ends = time.perf_counter() + 0.5
+            while time.perf_counter() < turn_ends:
+                times.append(timeit.timeit(run, number=1))
+    return [statistics.median(times[1:]) for times in samples]
 
 
 def _command(database: Path | str, commands: tuple[str, ...]) -> list[str]:

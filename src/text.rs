@@ -37,7 +37,10 @@ pub fn parse_yaml(text: &str) -> Result<serde_json::Value> {
         with_snippet: false,
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|cause| {
-        error!("cannot be read as YAML or JSON: {}", shorten(&cause.to_string(), 300))
+        error!(
+            "cannot be read as YAML or JSON: {}; look there also for a tab or a no-break space",
+            shorten(&cause.to_string(), 300)
+        )
     })
 }
 

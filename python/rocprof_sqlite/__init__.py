@@ -32,13 +32,16 @@ def load(connection: sqlite3.Connection) -> None:
 def connect(*paths: str | os.PathLike[str]) -> sqlite3.Connection:
     """A connection on which these files, folders, globs or packages are the open trace.
 
-    They are only ever read. The main database is an empty one in memory, for your own tables.
+    They are only ever read. A single trace file is also the main database, so that its own
+    tables and views are at hand.
     """
-    connection = sqlite3.connect(":memory:")
+    names = [os.path.expanduser(path) for path in paths]
+    is_one_file = len(names) == 1 and os.path.isfile(names[0]) and not names[0].endswith(".yaml")
+    main = Path(names[0]).resolve().as_uri() if is_one_file else "file::memory:"
+    connection = sqlite3.connect(f"{main}?mode=ro", uri=True)
     try:
         load(connection)
         slots = ", ".join("?" * len(paths))
-        names = [os.path.expanduser(path) for path in paths]
         connection.execute(f"SELECT rocprof_open({slots})", names).fetchall()
     except BaseException:
         connection.close()

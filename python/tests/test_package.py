@@ -45,6 +45,15 @@ def test_connect_names_a_missing_trace_and_makes_no_file():
     assert not Path("absent.db").exists()
 
 
+def test_a_single_file_is_the_main_database_and_read_only():
+    connection = rocprof_sqlite.connect(RANK)
+    assert connection.execute("SELECT count(*) FROM main.busy").fetchone() == (2,)
+    with pytest.raises(sqlite3.OperationalError, match="readonly"):
+        connection.execute("CREATE TABLE mine(x)")
+    with pytest.raises(sqlite3.OperationalError, match="no SQLite database"):
+        rocprof_sqlite.connect("input.txt")
+
+
 def test_loading_is_switched_off_again():
     with pytest.raises(sqlite3.OperationalError, match="not authorized"):
         rocprof_sqlite.connect().execute("SELECT load_extension('x')")

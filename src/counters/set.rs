@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::definitions::{member, one_or_many};
 use crate::error::{Result, bail, error};
-use crate::{limits, text};
+use crate::{limits, sqlite, text};
 
 /// One name of a set.
 #[derive(Clone, Debug)]
@@ -16,6 +16,12 @@ pub struct Request {
 }
 
 pub type Pass = Vec<Request>;
+
+pub fn from_argument(counters: &sqlite::Value) -> Result<Vec<Pass>> {
+    let missing =
+        || error!("expected counters, but found NULL, which readfile gives for a missing file");
+    parse(counters.content("counters")?.ok_or_else(missing)?)
+}
 
 /// The passes of a set. None of them is empty.
 pub fn parse(content: &[u8]) -> Result<Vec<Pass>> {

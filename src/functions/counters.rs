@@ -9,7 +9,7 @@ use crate::counters::eval::Evaluator;
 use crate::counters::expression::Values;
 use crate::counters::inputs::Inputs;
 use crate::counters::{Catalog, registers, set};
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::sqlite::table::Settings;
 use crate::sqlite::{Body, Call, Effect, Value};
 
@@ -37,13 +37,7 @@ pub fn all() -> Vec<Function> {
 }
 
 fn check(connection: &Connection, call: &Call) -> Result<Value<'static>> {
-    let Some(counters) = call.argument(0).content("counters")? else {
-        bail!(
-            "expected counters as the first argument, but found NULL, which readfile gives \
-                for a missing file"
-        );
-    };
-    let (passes, mut fits) = (set::parse(counters)?, true);
+    let (passes, mut fits) = (set::from_argument(call.argument(0))?, true);
     for catalog in connection.catalogs_for(call.argument(1), &passes)? {
         for pass in &passes {
             fits &= registers::pass_usage(&catalog, pass)?

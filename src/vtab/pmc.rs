@@ -5,7 +5,7 @@ use crate::connection::Connection;
 use crate::counters::registers::{self, Usage};
 use crate::counters::set::{self, Pass};
 use crate::counters::{Catalog, plan};
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::sqlite::table::{Argument, Column, Request, Rows, columns};
 
 const COUNTERS: Argument = Argument {
@@ -70,13 +70,7 @@ fn rows<T>(
     request: &Request,
     by_pass: fn(&Catalog, &[Pass]) -> Result<Vec<Vec<T>>>,
 ) -> Result<Arc<Vec<InPass<T>>>> {
-    let Some(counters) = request.argument("counters").content("counters")? else {
-        bail!(
-            "expected counters as the first argument, but found NULL, which readfile gives \
-                for a missing file"
-        );
-    };
-    let (passes, mut rows) = (set::parse(counters)?, Vec::new());
+    let (passes, mut rows) = (set::from_argument(request.argument("counters"))?, Vec::new());
     for catalog in connection.catalogs_for(request.argument("device"), &passes)? {
         for (items, pass) in by_pass(&catalog, &passes)?.into_iter().zip(1..) {
             rows.extend(items.into_iter().map(|item| (catalog.agent.gpu, pass, item)));

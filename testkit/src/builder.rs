@@ -315,11 +315,6 @@ impl TraceBuilder {
         self.call("hipLaunchKernel", time)
     }
 
-    /// The GPU work that follows has no traced launch call.
-    pub fn unlaunched(self) -> Self {
-        Self { launch: None, ..self }
-    }
-
     /// A marker range in the older layout, whose region is named after the API call.
     pub fn range(mut self, message: &str, time: Range<i64>) -> Self {
         self.host_event("MARKER_CORE_RANGE_API", "roctxThreadRangeA", Some(message), time);

@@ -14,7 +14,7 @@ use crate::error::{Grow, Result};
 use crate::trace::agents::{Agents, GPU_FIELDS};
 use crate::trace::events::{Event, Field, Query};
 use crate::trace::launches::Launches;
-use crate::trace::window::Span;
+use crate::trace::window::{Mode, Span, Window};
 use crate::trace::{Kind, Label, Reader};
 
 /// A number of events, and their time.
@@ -83,7 +83,7 @@ pub struct Evidence {
 /// What a scan checks events against.
 struct Context<'a> {
     reader: &'a Reader,
-    limits: Option<Span>,
+    window: Option<Window>,
     agents: Arc<Agents>,
     threads: Arc<HashMap<i64, Option<i64>>>,
     queues: HashMap<i64, Option<i64>>,
@@ -93,14 +93,7 @@ struct Context<'a> {
 impl Observed {
     fn observe(&mut self, context: &Context, kind: Kind, event: &Event) -> Result<()> {
         *(if kind == Kind::Kernel { &mut self.kernels } else { &mut self.other_events }) += 1;
-        let touches = |limits: Span| {
-            !limits.is_reversed()
-                && event.span.start.min(event.span.end) <= limits.end
-                && limits.start <= event.span.end.max(event.span.start)
-        };
-        let span = context
-            .limits
-            .map_or(Some(event.span), |limits| touches(limits).then(|| event.span.clip(limits)));
+        let span = context.window.map_or(Some(event.span), |window| window.admit(event.span, None));
         let profile = event.slot(&mut self.profiles);
         if !event.span.is_reversed() && profile.first.is_none_or(|(first, _)| event.span < first) {
             profile.first = Some((event.span, span.map(Span::length)));
@@ -206,7 +199,10 @@ impl Evidence {
         let gpus = Agent::recorded_by(reader)?;
         let context = Context {
             reader,
-            limits: reader.window.map(|window| work.wall.unwrap_or(window.span)),
+            window: reader.window.map(|window| Window {
+                span: work.wall.unwrap_or(window.span),
+                mode: Mode::Clipped,
+            }),
             agents: reader.agents()?,
             threads: reader.threads()?,
             queues: reader.queues()?,
