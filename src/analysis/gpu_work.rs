@@ -113,10 +113,9 @@ impl GpuWork {
         let tiebreak =
             |activity: &Activity| (&labels[activity.label as usize].name, activity.launch_id);
         for activities in work.by_gpu.values_mut() {
-            activities.sort_unstable_by(|a, b| {
+            reader.job().sort(activities, &|a, b| {
                 a.span.cmp(&b.span).then_with(|| tiebreak(a).cmp(&tiebreak(b)))
-            });
-            reader.job().advance(0)?;
+            })?;
         }
         let class = |label: &Arc<Label>| match label.kind {
             Kind::Copy => Class::Copy,

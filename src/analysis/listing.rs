@@ -79,12 +79,14 @@ impl Shape {
     }
 }
 
+type Picked = Result<Option<EventRow>>;
+
 /// A query for the events of one kind, and what makes a row of each that passes the filter.
 fn picker(
     reader: &Reader,
     kind: Kind,
     filter: Filter,
-) -> Result<(Query, impl FnMut(&Reader, &Event) -> Result<Option<EventRow>> + use<>)> {
+) -> Result<(Query, impl FnMut(&Reader, &Event) -> Picked + use<>)> {
     let query = Query::of(kind).in_domain(filter.domain.as_deref()).with(&GPU_FIELDS).with(&[
         Field::Queue,
         Field::Thread,

@@ -65,10 +65,8 @@ impl Ranges {
                 depth: 0,
             }))
         })?;
-        ranges.sort_unstable_by_key(|range| {
-            (range.thread, range.span.start, !range.span.end, range.id)
-        });
-        reader.job().advance(0)?;
+        let key = |range: &Range| (range.thread, range.span.start, !range.span.end, range.id);
+        reader.job().sort(&mut ranges, &|a, b| key(a).cmp(&key(b)))?;
         // The open ranges, each with how far its children reach. A range that only overlaps
         // the next one is closed, since the next holds all later ones that it would have.
         let mut open: Vec<(usize, i64)> = Vec::new();
@@ -170,7 +168,7 @@ impl Launched {
             })?);
         }
         let mut runs = concatenate(parts)?;
-        runs.sort_unstable_by_key(|(moment, _)| *moment);
+        reader.job().sort(&mut runs, &|a, b| a.0.cmp(&b.0))?;
         let mut tree = Vec::new();
         tree.try_reserve_exact(2 * runs.len())?;
         tree.resize(runs.len(), Work::default());

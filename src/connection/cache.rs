@@ -26,9 +26,12 @@ impl Key {
     }
 }
 
-/// Newest first, each with its number of rows.
+/// A result, with its number of rows.
+type Entry = (Key, usize, Box<dyn Any>);
+
+/// Newest first.
 #[derive(Default)]
-pub struct Cache(RefCell<VecDeque<(Key, usize, Box<dyn Any>)>>);
+pub struct Cache(RefCell<VecDeque<Entry>>);
 
 impl Cache {
     pub fn get<R: 'static>(

@@ -129,7 +129,7 @@ impl Reader {
                 ))?;
             }
         }
-        order.sort_unstable_by_key(|(key, rowid, _)| (*key, *rowid));
+        self.job().sort(&mut order, &|a, b| (a.0, a.1).cmp(&(b.0, b.1)))?;
         let mut collected = Collected { names, dispatches, ..Collected::default() };
         collected.values.try_reserve_exact(order.iter().map(|(.., values)| values.len()).sum())?;
         for runs in order.chunk_by(|a, b| a.0 == b.0) {

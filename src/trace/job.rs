@@ -1,6 +1,7 @@
 //! One query's work: its threads, its progress line, and stopping it.
 
 use std::cell::Cell;
+use std::cmp::Ordering;
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -13,6 +14,7 @@ use crate::sqlite::Db;
 use crate::{limits, text};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
+const SORTED_AT_ONCE: usize = 1 << 15;
 const PROGRESS_AFTER: Duration = Duration::from_secs(2);
 
 thread_local! {
@@ -175,6 +177,23 @@ impl Job {
         let mut done: Vec<_> = parts.into_iter().flatten().collect();
         done.sort_by_key(|(index, _)| *index);
         Ok(done.into_iter().map(|(_, result)| result).collect())
+    }
+
+    /// Sorts a list whose length follows the trace's, in halves, so that threads can share the
+    /// work and Ctrl-C can stop it.
+    pub fn sort<T: Send>(
+        &self,
+        items: &mut [T],
+        order: &(impl Fn(&T, &T) -> Ordering + Sync),
+    ) -> Result<()> {
+        if items.len() <= SORTED_AT_ONCE || items.is_sorted_by(|a, b| order(a, b).is_le()) {
+            items.sort_unstable_by(order);
+            return self.advance(0);
+        }
+        let (low, _, high) = items.select_nth_unstable_by(items.len() / 2, order);
+        let halves = [Mutex::new(low), Mutex::new(high)];
+        self.spread(2, 2, || Ok(()), |(), half| self.sort(&mut lock(&halves[half]), order))
+            .map(drop)
     }
 
     fn take_spare(&self) -> bool {

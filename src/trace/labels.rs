@@ -114,11 +114,17 @@ type Key = (Kind, [Option<Arc<str>>; 3]);
 
 /// The labels of one process, shared by the threads that scan it.
 #[derive(Default)]
-pub struct Labels(Mutex<(HashMap<Key, LabelId>, Vec<Arc<Label>>)>);
+pub struct Labels(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    ids: HashMap<Key, LabelId>,
+    labels: Vec<Arc<Label>>,
+}
 
 impl Labels {
     pub(super) fn add(&self, label: Label) -> LabelId {
-        let (ids, labels) = &mut *lock(&self.0);
+        let Known { ids, labels } = &mut *lock(&self.0);
         let key =
             (label.kind, [label.domain.clone(), label.name.clone(), label.mangled_name.clone()]);
         *ids.entry(key).or_insert_with(|| {
@@ -128,11 +134,11 @@ impl Labels {
     }
 
     pub fn get(&self, id: LabelId) -> Arc<Label> {
-        lock(&self.0).1[id as usize].clone()
+        lock(&self.0).labels[id as usize].clone()
     }
 
     /// Those that scans have met so far, by id.
     pub fn all(&self) -> Vec<Arc<Label>> {
-        lock(&self.0).1.clone()
+        lock(&self.0).labels.clone()
     }
 }

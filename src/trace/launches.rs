@@ -59,7 +59,8 @@ impl Reader {
                     label: call.label,
                 }))
             })?;
-            launches.sort_unstable_by_key(|launch| (launch.id, launch.span, launch.thread));
+            let key = |launch: &Launch| (launch.id, launch.span, launch.thread);
+            self.job().sort(&mut launches, &|a, b| key(a).cmp(&key(b)))?;
             Ok(Launches(launches))
         })
     }

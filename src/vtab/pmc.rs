@@ -68,7 +68,7 @@ fn in_pass<T: 'static>(own: Vec<Column<InPass<T>>>) -> Vec<Column<InPass<T>>> {
 fn rows<T>(
     connection: &Connection,
     request: &Request,
-    by_pass: fn(&Catalog, &[Pass]) -> Result<Vec<Vec<T>>>,
+    by_pass: impl Fn(&Catalog, &[Pass]) -> Result<Vec<Vec<T>>>,
 ) -> Result<Arc<Vec<InPass<T>>>> {
     let (passes, mut rows) = (set::from_argument(request.argument("counters"))?, Vec::new());
     for catalog in connection.catalogs_for(request.argument("device"), &passes)? {

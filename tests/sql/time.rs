@@ -119,7 +119,9 @@ fn ranges_count_what_they_launched_whenever_it_ran() {
 #[test]
 fn deep_nesting_is_no_recursion() {
     let host = trace()
-        .each(0..50_000, |trace, depth| trace.range("r", depth..200_000 - depth))
+        .each((0..50_000).map(|index| index * 7919 % 50_000), |trace, depth| {
+            trace.range("r", depth..200_000 - depth)
+        })
         .launch(99_999..100_001)
         .kernel("k", 0..5)
         .build();

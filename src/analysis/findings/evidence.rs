@@ -67,6 +67,9 @@ pub struct Observed {
     queues: HashMap<(i64, i64), Vec<Span>>,
 }
 
+/// By counter and architecture: the dispatches that collected it, and whether any counted.
+pub type CounterUse = BTreeMap<(Arc<str>, String), (u64, bool)>;
+
 pub struct Evidence {
     pub observed: Observed,
     pub missing_tables: Vec<&'static str>,
@@ -76,8 +79,7 @@ pub struct Evidence {
     pub work: GpuWork,
     pub utilization: Vec<Utilization>,
     pub launches: Arc<Launches>,
-    /// By counter and architecture: the dispatches that collected it, and whether any counted.
-    pub counters: BTreeMap<(Arc<str>, String), (u64, bool)>,
+    pub counters: CounterUse,
 }
 
 /// What a scan checks events against.
@@ -228,18 +230,13 @@ impl Evidence {
         };
         let profiles = reader.labels.all().into_iter().zip(std::mem::take(&mut observed.profiles));
         let overlap = |(queue, mut spans): (_, Vec<Span>)| {
-            spans.sort_unstable();
-            (
-                queue,
-                (
-                    spans.iter().map(|span| span.length()).sum(),
-                    intervals::union_length(spans.into_iter()),
-                ),
-            )
+            reader.job().sort(&mut spans, &Span::cmp)?;
+            let summed = spans.iter().map(|span| span.length()).sum();
+            Ok((queue, (summed, intervals::union_length(spans.into_iter()))))
         };
         Ok(Self {
             profiles: profiles.filter(|(_, profile)| profile.all.count > 0).map(finish).collect(),
-            queues: observed.queues.drain().map(overlap).collect(),
+            queues: observed.queues.drain().map(overlap).collect::<Result<_>>()?,
             observed,
             missing_tables: reader.missing_tables(),
             utilization: work.utilization()?,
@@ -259,10 +256,7 @@ impl Evidence {
     }
 }
 
-fn counters(
-    reader: &Reader,
-    gpus: &BTreeMap<i64, Agent>,
-) -> Result<BTreeMap<(Arc<str>, String), (u64, bool)>> {
+fn counters(reader: &Reader, gpus: &BTreeMap<i64, Agent>) -> Result<CounterUse> {
     let collected = reader.collected()?;
     let mut seen = BTreeMap::<(usize, &str), (u64, bool)>::new();
     for dispatch in collected.dispatches.iter().filter(|dispatch| dispatch.is_in_window) {

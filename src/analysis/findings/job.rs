@@ -1,9 +1,8 @@
 //! Rules about the processes of a trace taken together.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use super::evidence::Evidence;
+use super::evidence::{CounterUse, Evidence};
 use super::{Finding, Rule, Severity, counted, reaches, time};
 use crate::text;
 use crate::trace::OfProcess;
@@ -14,7 +13,7 @@ pub struct Outline {
     other_events: u64,
     compute: i128,
     collectives: i128,
-    counters: BTreeMap<(Arc<str>, String), (u64, bool)>,
+    counters: CounterUse,
 }
 
 impl Outline {
