@@ -24,16 +24,13 @@ def main(library: str, agent: str = "0") -> int:
 
     theirs = {}
     for entry in rocm("info", "--pmc").split("Counter_Name")[1:]:
-        axes = re.findall(r"DIMENSION_(\w+)\[0:(\d+)\]", entry)
-        theirs[entry.split()[1]] = {f"{name}={int(last) + 1}" for name, last in axes}
-    rows = sql(
-        f"SELECT name, dimensions FROM rocprof_counters({int(agent)}) WHERE kind != 'constant'"
-    )
-    ours = {name: set(axes.split()) for name, axes in (row.split("|") for row in rows.splitlines())}
-    constants = sql(
-        f"SELECT name FROM rocprof_counters({int(agent)}) WHERE kind = 'constant'"
-    ).split()
-    different = [n for n in sorted({*theirs, *ours} - {*constants}) if theirs.get(n) != ours.get(n)]
+        if "Constant value" not in entry:
+            axes = re.findall(r"DIMENSION_(\w+)\[0:(\d+)\]", entry)
+            theirs[entry.split()[1]] = {f"{name}={int(last) + 1}" for name, last in axes}
+    counters = f"rocprof_counters({int(agent)}) WHERE kind != 'constant'"
+    rows = [row.split("|") for row in sql(f"SELECT name, dimensions FROM {counters}").splitlines()]
+    ours = {name: set(axes.split()) for name, axes in rows}
+    different = [name for name in sorted({*theirs, *ours}) if theirs.get(name) != ours.get(name)]
     for name in different:
         print(f"{name}: ROCm has {theirs.get(name)}, and the extension {ours.get(name)}")
     print(f"{len(different)} of {len(theirs)} counters differ. Compare the rest by eye:")
