@@ -104,7 +104,11 @@ def test_dask_merges_into_the_same_summary(cluster, names):
     whole = rocprof_sqlite.connect(*files).execute(
         f"SELECT {', '.join(merged[0])} FROM rocprof_summary WHERE names = ?", [names]
     )
-    assert [tuple(row.values()) for row in merged] == [pytest.approx(r, rel=1e-12) for r in whole]
+    expected = [
+        [pytest.approx(cell, rel=1e-12) if isinstance(cell, float) else cell for cell in row]
+        for row in whole
+    ]
+    assert [list(row.values()) for row in merged] == expected
 
 
 def test_dask_runs_a_query_on_each_file_on_the_workers(cluster):
