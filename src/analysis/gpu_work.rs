@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroI64;
 use std::sync::Arc;
 
-use super::intervals::{self, Stretch};
+use super::intervals;
 use crate::error::{Grow, Result};
 use crate::trace::agents::GPU_FIELDS;
 use crate::trace::events::Query;
@@ -31,7 +31,7 @@ pub enum Class {
 /// All the GPU work of a process, whatever the window, less what ends before it starts.
 #[derive(Default)]
 pub struct GpuWork {
-    /// By GPU index, and sorted by start.
+    /// By GPU index. Each list is sorted by start, and none is empty.
     pub by_gpu: BTreeMap<i64, Vec<Activity>>,
     /// The time that is looked at. None if there is none.
     pub wall: Option<Span>,
@@ -156,12 +156,13 @@ impl GpuWork {
     /// The idle spans between each GPU's activities, cut to the wall.
     pub fn gaps<'a>(&'a self, launches: Option<&'a Launches>) -> impl Iterator<Item = Gap> {
         self.gpus().flat_map(move |(gpu, activities, wall)| {
-            let mut before: Option<Stretch<&Activity>> = None;
+            // Before the first stretch comes an empty gap, which is dropped like any other.
+            let mut before = (activities[0].span.start, &activities[0]);
             intervals::stretches(activities.iter().map(|activity| (activity.span, activity)))
                 .filter_map(move |after| {
                     let (next, end) = (after.first, after.span.start);
-                    let Stretch { span: Span { end: start, .. }, last: previous, .. } =
-                        before.replace(after)?;
+                    let (start, previous) =
+                        std::mem::replace(&mut before, (after.span.end, after.last));
                     let span =
                         Some(Span { start, end }.clip(wall)).filter(|span| span.length() > 0)?;
                     let launch =

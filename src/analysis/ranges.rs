@@ -28,11 +28,12 @@ pub struct Ranges {
 }
 
 /// Some GPU work, added up.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Work {
     pub kernels: u64,
     time: i128,
-    pub extent: Option<Span>,
+    first_start: i64,
+    last_end: i64,
 }
 
 pub struct Row {
@@ -130,9 +131,21 @@ impl Enclosing {
 }
 
 impl Work {
+    const NONE: Self = Self { kernels: 0, time: 0, first_start: i64::MAX, last_end: i64::MIN };
+
+    pub fn extent(&self) -> Option<Span> {
+        let is_some =
+            (self.first_start, self.last_end) != (Self::NONE.first_start, Self::NONE.last_end);
+        is_some.then_some(Span { start: self.first_start, end: self.last_end })
+    }
+
     fn plus(self, other: Self) -> Self {
-        let extent = Span::around(self.extent.into_iter().chain(other.extent));
-        Self { kernels: self.kernels + other.kernels, time: self.time + other.time, extent }
+        Self {
+            kernels: self.kernels + other.kernels,
+            time: self.time + other.time,
+            first_start: self.first_start.min(other.first_start),
+            last_end: self.last_end.max(other.last_end),
+        }
     }
 }
 
@@ -157,7 +170,8 @@ impl Launched {
                 let work = Work {
                     kernels: u64::from(kind == Kind::Kernel),
                     time: event.duration.into(),
-                    extent: Some(event.span),
+                    first_start: event.span.start,
+                    last_end: event.span.end,
                 };
                 match runs.last_mut() {
                     // One graph launch starts many kernels.
@@ -171,7 +185,7 @@ impl Launched {
         reader.job().sort(&mut runs, &|a, b| a.0.cmp(&b.0))?;
         let mut tree = Vec::new();
         tree.try_reserve_exact(2 * runs.len())?;
-        tree.resize(runs.len(), Work::default());
+        tree.resize(runs.len(), Work::NONE);
         tree.extend(runs.iter().map(|(_, work)| *work));
         (1..runs.len()).rev().for_each(|node| tree[node] = tree[2 * node].plus(tree[2 * node + 1]));
         Ok(Self { moments: runs.into_iter().map(|(moment, _)| moment).collect(), tree })
@@ -182,7 +196,7 @@ impl Launched {
             self.moments.len()
                 + self.moments.partition_point(|moment| *moment < (range.thread, time))
         };
-        let (mut low, mut sum) = (leaf(range.span.start), Work::default());
+        let (mut low, mut sum) = (leaf(range.span.start), Work::NONE);
         // Most ranges launch nothing, which saves the second search.
         let next = self.moments.get(low - self.moments.len());
         let has_launch = next.is_some_and(|moment| *moment < (range.thread, range.span.end));

@@ -26,9 +26,9 @@ pub fn table() -> Table<OfProcess<Row>> {
                 => row.work.kernels,
             gpu_ns Integer "The summed time of those kernels and its copies" => row.gpu_time,
             gpu_start_ns Integer "When the first of them started"
-                => row.work.extent.map(|span| span.start),
+                => row.work.extent().map(|span| span.start),
             gpu_end_ns Integer "When the last of them ended"
-                => row.work.extent.map(|span| span.end),
+                => row.work.extent().map(|span| span.end),
         ]),
         rows: Rows::Streamed(|connection, request| {
             let with_work = request.uses(&["kernels", "gpu_ns", "gpu_start_ns", "gpu_end_ns"]);
