@@ -13,13 +13,18 @@ pub struct Stretch<T> {
 pub fn stretches<T: Copy>(
     items: impl Iterator<Item = (Span, T)>,
 ) -> impl Iterator<Item = Stretch<T>> {
-    let mut items = items.peekable();
+    // Not `peekable`: its optimised form branches on the payload of a None, which valgrind reports.
+    let mut singles = items.map(|(span, item)| Stretch { span, first: item, last: item });
+    let mut upcoming = singles.next();
     std::iter::from_fn(move || {
-        let (span, item) = items.next()?;
-        let mut stretch = Stretch { span, first: item, last: item };
-        while let Some((span, item)) = items.next_if(|(span, _)| span.start <= stretch.span.end) {
-            if span.end > stretch.span.end {
-                (stretch.span.end, stretch.last) = (span.end, item);
+        let mut stretch = upcoming.take()?;
+        for next in singles.by_ref() {
+            if next.span.start > stretch.span.end {
+                upcoming = Some(next);
+                break;
+            }
+            if next.span.end > stretch.span.end {
+                (stretch.span.end, stretch.last) = (next.span.end, next.last);
             }
         }
         Some(stretch)
