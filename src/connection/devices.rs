@@ -109,7 +109,8 @@ impl Connection {
             .collect())
     }
 
-    /// The counters of the GPUs that a counter set is checked on. Every agent that is named must exist.
+    /// The counters of the GPUs that a counter set is checked on. Every agent that is named
+    /// must exist.
     pub fn catalogs_for(&self, device: &Value, passes: &[Pass]) -> Result<Vec<Catalog>> {
         let device = self.device(device)?;
         let catalogs = self.catalogs(&device)?;

@@ -93,7 +93,8 @@ impl Connection {
         })
     }
 
-    /// Sets or lifts the window, and describes it. One that the open trace has no place for is refused.
+    /// Sets or lifts the window, and describes it. One that the open trace has no place for is
+    /// refused.
     pub fn set_window(&self, arguments: [&Value; 3]) -> Result<String> {
         self.change(|| {
             let (window, job) = (WindowSetting::new(arguments, None)?, self.job()?);

@@ -128,7 +128,8 @@ impl Catalog {
         )
     }
 
-    /// What a derived counter or a constant stands for. None for a basic counter or an unknown name.
+    /// What a derived counter or a constant stands for. None for a basic counter or an unknown
+    /// name.
     pub fn meaning(&self, name: &str) -> Result<Option<Expression>> {
         match self.definitions.get(name).map(|definition| (&definition.body, &definition.origin)) {
             Some((Body::Derived(_, Ok(expression)), _)) => Ok(Some(expression.clone())),

@@ -90,7 +90,8 @@ fn convert(content: &Value) -> Result<Option<Values>> {
     let Some(items) = list.as_deref().and_then(Value::as_array).filter(is_sound) else {
         let found = text::quote(&content.to_string());
         bail!(
-            r#"expected a number, a list of numbers or {{"dimensions": "XCC=2", "values": [1, 2]}}, but found {found}"#
+            "expected a number, a list of numbers or {}, but found {found}",
+            r#"{"dimensions": "XCC=2", "values": [1, 2]}"#
         );
     };
     if items.len() > limits::LIST_VALUES {

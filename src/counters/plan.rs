@@ -29,11 +29,13 @@ struct Unit {
 struct Item {
     /// The block, the basic counter, and how it is counted.
     needs: Vec<(usize, usize, Modes)>,
-    /// The numbers of its names, if it has an accumulator. rocprofv3 drops a name that a pass repeats.
+    /// The numbers of its names, if it has an accumulator. rocprofv3 drops a name that a pass
+    /// repeats.
     exclusive: Vec<usize>,
 }
 
-/// The names of all passes, each once, except that an accumulator goes with each counter that it follows.
+/// The names of all passes, each once, except that an accumulator goes with each counter that
+/// it follows.
 fn units(catalog: &Catalog, passes: &[Pass]) -> Vec<Unit> {
     let mut units = Vec::<Unit>::new();
     for pass in passes {

@@ -77,7 +77,8 @@ const FIGURES: [(&str, u32); 10] = [
 pub(super) fn load(name: &str) -> Result<(Library, PathBuf)> {
     let mut first_fault = None;
     for path in rocm::library_candidates(name) {
-        // SAFETY: the path comes from the environment, which already decides what this process loads.
+        // SAFETY: the path comes from the environment, which already decides what this process
+        // loads.
         match unsafe { Library::open(Some(&path), RTLD_NOW | RTLD_LOCAL | libc::RTLD_NODELETE) } {
             Ok(library) => return Ok((library, path)),
             Err(fault) => first_fault.get_or_insert(
@@ -117,7 +118,8 @@ pub fn load_runtime() -> Result<(Library, PathBuf)> {
 pub fn survey(library: &Library, path: PathBuf) -> Result<Survey> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = lock(&ONE_AT_A_TIME);
-    // SAFETY: these are the types in hsa.h and hsa_ven_amd_pc_sampling.h, and the library stays mapped.
+    // SAFETY: these are the types in hsa.h and hsa_ven_amd_pc_sampling.h, and the library stays
+    // mapped.
     let (init, shut_down, iterate_agents, get_info, iterate_modes) = unsafe {
         (
             symbol::<unsafe extern "C" fn() -> u32>(library, "hsa_init")?,

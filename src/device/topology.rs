@@ -22,7 +22,8 @@ fn read(path: &Path) -> Option<String> {
     Some(text::decode(&bytes).trim().to_string()).filter(|text| !text.is_empty())
 }
 
-/// Lines of a name and a number. None if the file cannot be read, as for a GPU that a container is denied.
+/// Lines of a name and a number. None if the file cannot be read, as for a GPU that a container
+/// is denied.
 fn read_properties(path: &Path) -> Result<Option<Map<String, Value>>> {
     let Some(content) = read(path) else { return Ok(None) };
     let mut properties = Map::new();

@@ -9,7 +9,8 @@ use crate::error::{Result, bail, error};
 use crate::sqlite::{Body, Db, Effect, Value};
 use crate::text::{self, identifier};
 
-/// Stored as `PRAGMA user_version` and in `export_info`. Later releases must open every earlier one.
+/// Stored as `PRAGMA user_version` and in `export_info`. Later releases must open every earlier
+/// one.
 const FORMAT_VERSION: i64 = 1;
 /// "ROCS", stored as `PRAGMA application_id`.
 const APPLICATION_ID: u32 = 0x524f_4353;

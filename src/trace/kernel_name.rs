@@ -68,7 +68,8 @@ fn bare(name: &str) -> &str {
     last
 }
 
-/// The length of the bracketed text at the start. Inside round brackets, `<` and `>` may be operators.
+/// The length of the bracketed text at the start. Inside round brackets, `<` and `>` may be
+/// operators.
 fn bracket_length(text: &str) -> usize {
     let (mut round, mut angle) = (0usize, 0usize);
     for (index, byte) in text.bytes().enumerate() {

@@ -232,8 +232,8 @@ impl Library {
                 // Passing over the file of a killed rank would make every total silently short.
                 Content::NoDatabase if is_named || looks_like_trace(path) => {
                     return Err(database.blame(error!(
-                        "expected a rocpd trace, but found an empty, cut or other file that is no SQLite database; \
-                         rocprofv3 writes one with --output-format rocpd"
+                        "expected a rocpd trace, but found an empty, cut or other file that is no \
+                         SQLite database; rocprofv3 writes one with --output-format rocpd"
                     )));
                 }
                 Content::NoDatabase

@@ -50,7 +50,7 @@ pub fn table() -> Table<Agent> {
             memory_bytes Integer "The size of its memory" => row.memory_bytes,
             uuid Text "As `ROCR_VISIBLE_DEVICES` takes it" => row.uuid.as_ref(),
             properties Text "Every raw property, as JSON"
-                => (!row.properties.is_empty()).then(|| serde_json::Value::from(row.properties.clone())),
+                => (!row.properties.is_empty()).then(|| serde_json::json!(row.properties)),
             source Text "`machine`, `trace` or `model`" => row.source.name(),
         ],
         rows: Rows::Listed(|connection, request| {

@@ -23,7 +23,9 @@ impl Row {
 }
 
 pub fn table() -> Table<OfProcess<Row>> {
-    let pass = columns![row: OfProcess<Row>; pass Integer "The N of its `pass_N` or `pmc_N` folder" => row.0.pass,];
+    let pass = columns![row: OfProcess<Row>;
+        pass Integer "The N of its `pass_N` or `pmc_N` folder" => row.0.pass,
+    ];
     let own = columns![row: Row;
         dispatch_id Integer "The profiler's number for the dispatch" => row.dispatch().dispatch_id,
         name Text "The kernel" => row.dispatch().label.name.as_ref(),

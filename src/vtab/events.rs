@@ -23,7 +23,8 @@ pub fn table() -> Table<OfProcess<EventRow>> {
             end_ns Integer "When it ended" => row.span.end,
             duration_ns Integer "The end less the start" => row.span.end - row.span.start,
             bytes Integer "The size of a copy or an allocation" => row.bytes,
-            launch_id Integer "What GPU work shares with the call that launched it, within a process"
+            launch_id Integer "What GPU work shares with the call that launched it, within a \
+                process"
                 => row.launch_id,
         ]),
         rows: Rows::Streamed(|connection, request| {

@@ -10,7 +10,8 @@ use crate::{Direction, Gpu, TraceBuilder};
 const LAYERS: usize = 16;
 const SLOW_RANK: i64 = 2;
 
-/// The range that launches it, its name, its workgroups, and its microseconds in decode and in prefill.
+/// The range that launches it, its name, its workgroups, and its microseconds in decode and in
+/// prefill.
 type Kernel = (&'static str, &'static str, i64, [f64; 2]);
 
 const NORM: &str = "void llm::rms_norm_kernel<__hip_bfloat16, 8>(__hip_bfloat16*, __hip_bfloat16 \

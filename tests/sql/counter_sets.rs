@@ -136,9 +136,12 @@ proptest! {
         picks in proptest::collection::vec(any::<proptest::sample::Index>(), 0..70),
     ) {
         let host = Host::empty();
-        let known = host.rows(&format!("SELECT name FROM rocprof_counters('{device}') WHERE name NOT LIKE \
-            'SQ_ACCUM_PREV%'"));
-        let mut names: Vec<_> = picks.iter().map(|pick| pick.get(&known)[0].as_str().unwrap()).collect();
+        let known = host.rows(&format!(
+            "SELECT name FROM rocprof_counters('{device}') WHERE name NOT LIKE \
+            'SQ_ACCUM_PREV%'"
+        ));
+        let mut names: Vec<_> =
+            picks.iter().map(|pick| pick.get(&known)[0].as_str().unwrap()).collect();
         let passes = plan(&host, &names.join(" "), device);
         prop_assert!(passes.iter().all(|pass| check(&host, &pass.join(" "), device) == 1));
         let mut placed = passes.concat();

@@ -172,8 +172,16 @@ proptest! {
     fn the_evaluator_equals_a_naive_one((expression, expected) in expressions()) {
         let list = |cells: Cells| cells.into_iter().map(|cell| cell.1).collect::<Value>();
         let dimensions = AXES.map(|(name, extent)| format!("{name}={extent}")).join(" ");
-        let values = json!({"P": {"dimensions": dimensions, "values": list(input(1.0))}, "Q": {"dimensions": dimensions, "values": list(input(-0.5))}});
-        let found = Host::empty().try_rows(&format!("SELECT counter_eval('{expression}', '{values}')"));
-        assert_close(&json!(found.ok().map(|rows| numbers(&rows[0][0]))), &json!(expected.map(list)), &expression);
+        let values = json!({
+            "P": {"dimensions": dimensions, "values": list(input(1.0))},
+            "Q": {"dimensions": dimensions, "values": list(input(-0.5))},
+        });
+        let found =
+            Host::empty().try_rows(&format!("SELECT counter_eval('{expression}', '{values}')"));
+        assert_close(
+            &json!(found.ok().map(|rows| numbers(&rows[0][0]))),
+            &json!(expected.map(list)),
+            &expression,
+        );
     }
 }

@@ -36,7 +36,8 @@ fn an_export_holds_what_the_live_tables_do() {
     assert!(!bytes.windows(7).any(|part| part == b"hunter2"));
 }
 
-/// Stored exports and the queries on them outlive releases, so columns may only be added, at the end.
+/// Stored exports and the queries on them outlive releases, so columns may only be added, at
+/// the end.
 #[test]
 fn format_1_keeps_its_tables_and_columns() {
     let folder = folder();

@@ -44,7 +44,8 @@ fn stddev_is_exact_on_huge_values_and_forgets_outliers() {
 #[test]
 fn median_percentile_and_sqrt_stand_in_for_the_hosts() {
     let host = Host::empty();
-    // This host is built without them, so every view in the other tests works without math functions.
+    // This host is built without them, so every view in the other tests works without math
+    // functions.
     assert_rows!(
         host,
         "SELECT count(*) FROM pragma_function_list WHERE name IN ('sqrt', 'ln', 'median') \

@@ -51,8 +51,8 @@ fn waiting_for_host(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "waiting_for_host",
         severity: Severity::Advice,
-        advice: "See rocprof_gaps WHERE cause = 'host', and what the host did then in rocprof_ranges. \
-                 Prepare the next step while the GPU runs, or launch with a graph.",
+        advice: "See rocprof_gaps WHERE cause = 'host', and what the host did then in \
+                 rocprof_ranges. Prepare the next step while the GPU runs, or launch with a graph.",
     };
     let finding = |(gpu, idle, detail): (i64, Tally, String)| {
         reaches(idle.time, 5, evidence.wall()).then(|| {
@@ -94,8 +94,8 @@ fn blocking_calls(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "blocking_calls",
         severity: Severity::Advice,
-        advice: "The GPU runs dry at each such call. Use asynchronous copies from pinned memory and \
-                 events, and queue the next work before waiting.",
+        advice: "The GPU runs dry at each such call. Use asynchronous copies from pinned memory \
+                 and events, and queue the next work before waiting.",
     };
     let labels = &evidence.work.labels;
     let blocking = evidence.profiles.iter().filter(|(label, profile)| {
@@ -133,8 +133,8 @@ fn exposed_communication(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "exposed_communication",
         severity: Severity::Advice,
-        advice: "Overlap collectives with compute on another stream, or send fewer, larger messages. \
-                 A collective also waits for the slowest rank: see rocprof_imbalance.",
+        advice: "Overlap collectives with compute on another stream, or send fewer, larger \
+                 messages. A collective also waits for the slowest rank: see rocprof_imbalance.",
     };
     let exposed =
         evidence.utilization.iter().map(|gpu| (gpu.gpu, i128::from(gpu.exposed_communication)));

@@ -44,8 +44,8 @@ fn no_kernels(outlines: &Outlines) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "no_kernels",
         severity: Severity::Warning,
-        advice: "The GPU work may be in a child process, which writes a file of its own: open the whole \
-                 output folder with rocprof_open. Otherwise record with --kernel-trace.",
+        advice: "The GPU work may be in a child process, which writes a file of its own: open the \
+                 whole output folder with rocprof_open. Otherwise record with --kernel-trace.",
     };
     let others: u64 = outlines.iter().map(|(_, outline)| outline.other_events).sum();
     let detail = format!(
@@ -96,8 +96,8 @@ fn passes_summed(outlines: &Outlines) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "passes_summed",
         severity: Severity::Warning,
-        advice: "Each pass is a whole run of the program. For times, open one pass's folder; rocprof_metrics \
-                 is the table that combines passes.",
+        advice: "Each pass is a whole run of the program. For times, open one pass's folder; \
+                 rocprof_metrics is the table that combines passes.",
     };
     let passes: BTreeSet<_> = outlines.iter().filter_map(|(process, _)| process.pass).collect();
     let detail = format!(
@@ -113,8 +113,9 @@ fn straggler(outlines: &Outlines) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "straggler",
         severity: Severity::Advice,
-        advice: "The other ranks wait for it in every collective. rocprof_imbalance shows which kernels \
-                 differ: if all do, check its GPU's clocks; if some, its share of the work.",
+        advice: "The other ranks wait for it in every collective. rocprof_imbalance shows which \
+                 kernels differ: if all do, check its GPU's clocks; if some, its share of \
+                 the work.",
     };
     let mut passes = BTreeMap::<_, Vec<_>>::new();
     outlines

@@ -13,7 +13,8 @@ use crate::trace::window::Span;
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 4] =
     [tiny_kernels, small_grid, scratch_use, slow_first_call];
 
-/// Whether the user can tune a kernel: it is neither a collective nor the runtime's own copy or fill.
+/// Whether the user can tune a kernel: it is neither a collective nor the runtime's own copy or
+/// fill.
 fn is_tunable(label: &Label) -> bool {
     !label.is_collective() && !name(label).starts_with("__amd_rocclr_")
 }
@@ -75,8 +76,8 @@ fn small_grid(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "small_grid",
         severity: Severity::Advice,
-        advice: "The other CUs idle unless another stream fills them. Split the work into more workgroups, \
-                 as with smaller tiles or split-K, or batch it.",
+        advice: "The other CUs idle unless another stream fills them. Split the work into more \
+                 workgroups, as with smaller tiles or split-K, or batch it.",
     };
     // A converter that knows no launch shapes writes one placeholder for every kernel.
     if evidence.observed.shapes.len() == 1 && evidence.kernel_profiles().count() >= 8 {
@@ -104,8 +105,9 @@ fn scratch_use(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "scratch_use",
         severity: Severity::Advice,
-        advice: "Spilled registers and private arrays live in slow global memory. See the compiler's \
-                 -Rpass-analysis=kernel-resource-usage, and lower register pressure or set __launch_bounds__.",
+        advice: "Spilled registers and private arrays live in slow global memory. See the \
+                 compiler's -Rpass-analysis=kernel-resource-usage, and lower register \
+                 pressure or set __launch_bounds__.",
     };
     let whole = kernel_time(evidence);
     let spilling = evidence
@@ -132,8 +134,8 @@ fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "slow_first_call",
         severity: Severity::Advice,
-        advice: "This is usually warm-up, such as loading code or starting the runtime, and it skews the \
-                 average. Use median_ns, or set a window that starts later.",
+        advice: "This is usually warm-up, such as loading code or starting the runtime, and it \
+                 skews the average. Use median_ns, or set a window that starts later.",
     };
     let finding = |(label, profile): &(Arc<Label>, Profile)| {
         let (first, median) = (profile.first?.1?, profile.median? as i128);

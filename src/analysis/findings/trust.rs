@@ -13,7 +13,8 @@ fn ends_before_start(evidence: &Evidence) -> Vec<Finding> {
         name: "ends_before_start",
         severity: Severity::Warning,
         advice: "Summaries count these negative times, and utilization leaves the events out. \
-                 List them with rocprof_events WHERE duration_ns < 0, and record again if they matter.",
+                 List them with rocprof_events WHERE duration_ns < 0, and record again if \
+                 they matter.",
     };
     let reversed = evidence.observed.reversed;
     let detail = format!(
@@ -49,8 +50,8 @@ fn missing_rows(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "missing_rows",
         severity: Severity::Warning,
-        advice: "The profiler was probably cut off. The events that are there are counted, with NULL \
-                 for what is missing; ROCm's own views drop them.",
+        advice: "The profiler was probably cut off. The events that are there are counted, with \
+                 NULL for what is missing; ROCm's own views drop them.",
     };
     let nameless = evidence
         .profiles

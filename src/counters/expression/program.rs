@@ -94,7 +94,8 @@ impl Program {
         Ok(evaluate(&self.0, inputs)?.map(Cow::into_owned))
     }
 
-    /// The dimensions of the result, given those of the inputs. None if any that matter are unknown.
+    /// The dimensions of the result, given those of the inputs. None if any that matter are
+    /// unknown.
     pub fn axes(&self, inputs: &[Option<Axes>]) -> Option<Axes> {
         axes(&self.0, inputs)
     }

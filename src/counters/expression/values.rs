@@ -13,7 +13,8 @@ pub enum Layout {
     Known(Axes),
     /// A list that a user gave with no dimensions.
     Plain,
-    /// From a trace, which has no coordinates and no fixed order. The axes are its block's, if known.
+    /// From a trace, which has no coordinates and no fixed order. The axes are its block's, if
+    /// known.
     Recorded(Option<Axes>),
 }
 
@@ -182,11 +183,13 @@ impl Values {
                 Ok(vec![(Dimension::Instance, values.len())])
             }
             Layout::Plain => bail!(
-                r#"a plain list has no dimension but INSTANCE; give it as {{"dimensions": "XCC=2 SHADER_ENGINE=3", "values": [...]}}"#
+                "a plain list has no dimension but INSTANCE; give it as {}",
+                r#"{"dimensions": "XCC=2 SHADER_ENGINE=3", "values": [...]}"#
             ),
             Layout::Recorded(_) => bail!(
-                "a trace records no coordinates for these {}, so select and a reduce by dimension cannot be computed from it; \
-                 reduce them whole, or collect the expression as a derived counter",
+                "a trace records no coordinates for these {}, so select and a reduce by dimension \
+                 cannot be computed from it; reduce them whole, or collect the expression \
+                 as a derived counter",
                 self.shape()
             ),
         }

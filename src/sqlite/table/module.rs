@@ -140,7 +140,8 @@ unsafe extern "C" fn disconnect(vtab: *mut sqlite3_vtab) -> i32 {
 /// # Safety
 /// `info` is that of the running `xBestIndex`.
 unsafe fn offers(info: *mut sqlite3_index_info) -> Vec<Offer> {
-    // SAFETY: `aConstraint` has `nConstraint` entries, and `vtab_in` is called only where it exists.
+    // SAFETY: `aConstraint` has `nConstraint` entries, and `vtab_in` is called only where it
+    // exists.
     let offer = |index: i32| unsafe {
         let constraint = *(*info).aConstraint.add(index as usize);
         let operator = match u32::from(constraint.op) {

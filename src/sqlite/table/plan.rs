@@ -134,7 +134,8 @@ impl Plan {
             };
             match (heading.kind, &value) {
                 (_, Value::Null) if operator != Operator::Is => return None,
-                // Other pairs of types compare by SQLite's rules of affinity, so they are left to it.
+                // Other pairs of types compare by SQLite's rules of affinity, so they are left
+                // to it.
                 (Type::Integer, Value::Integer(_))
                 | (Type::Text, Value::Text(_))
                 | (_, Value::Null) => {
