@@ -10,5 +10,5 @@ pub mod plan;
 pub mod registers;
 pub mod set;
 
-pub use catalog::{Catalog, Counter, Hardware, Layers};
+pub use catalog::{Catalog, Hardware, Layers};
 pub use definitions::{Body, Definition, Definitions};

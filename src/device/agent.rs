@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use super::blocks::Topology;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
     Machine,
@@ -117,6 +119,12 @@ impl Agent {
             .chain(derived)
             .filter(|(_, value)| value.is_number())
             .map(|(name, _)| name.as_str())
+    }
+
+    /// Whether another GPU has the same counters, blocks and names of constants.
+    pub fn counts_like(&self, other: &Self) -> bool {
+        (&self.name, Topology::of(self)) == (&other.name, Topology::of(other))
+            && self.constants().eq(other.constants())
     }
 
     /// Such as `agent 0 (gfx942)`.

@@ -69,7 +69,7 @@ pub struct Topology {
 
 impl Topology {
     /// aqlprofile divides by these figures, and by the engines of one die.
-    fn of(agent: &Agent) -> Option<Self> {
+    pub(super) fn of(agent: &Agent) -> Option<Self> {
         let figure = |name| {
             agent
                 .integer(name)

@@ -3,36 +3,55 @@ use std::sync::Arc;
 
 use super::{DEVICE, Table, json_list};
 use crate::connection::Connection;
-use crate::counters::{Body, Catalog, Counter, Definition};
+use crate::counters::{Body, Catalog, Definition, Hardware};
 use crate::device::blocks::{self, Block};
 use crate::error::Result;
 use crate::sqlite::table::{Partition, Request, Rows, columns, identity};
 
-pub struct Row {
-    catalog: Arc<Catalog>,
+/// What is the same for a name on all GPUs of one model.
+struct Entry {
     name: Arc<str>,
     /// None for a constant.
     definition: Option<Arc<Definition>>,
-    /// None if its definition is spoilt.
-    counter: Option<Counter>,
     block: Option<Block>,
+    dimensions: Option<String>,
+    instances: Option<usize>,
+    /// None if its definition is spoilt.
+    hardware: Option<String>,
+    limits_source: Option<&'static str>,
+}
+
+impl Entry {
+    fn new(catalog: &Catalog, name: &str) -> Self {
+        let counter = catalog.counter(name).ok();
+        let axes = counter.as_ref().and_then(|counter| counter.axes.as_ref());
+        let hardware = counter.as_ref().map(|counter| &counter.hardware);
+        let sorted = |all: &BTreeSet<_>| BTreeSet::from_iter(all.iter().map(Hardware::to_string));
+        Self {
+            name: name.into(),
+            definition: catalog.definitions.get(name).cloned(),
+            block: catalog.block_of(name).and_then(|block| catalog.block(block)),
+            dimensions: axes.map(blocks::describe),
+            instances: axes.map(blocks::size),
+            hardware: hardware.map(|all| json_list(sorted(all)).to_string()),
+            limits_source: hardware
+                .and_then(|all| Some(catalog.block(&all.first()?.block)?.source)),
+        }
+    }
+}
+
+pub struct Row {
+    catalog: Arc<Catalog>,
+    entry: Arc<Entry>,
 }
 
 impl Row {
+    fn definition(&self) -> Option<&Definition> {
+        self.entry.definition.as_deref()
+    }
+
     fn body(&self) -> Option<&Body> {
-        self.definition.as_ref().map(|definition| &definition.body)
-    }
-
-    fn axes(&self) -> Option<&blocks::Axes> {
-        self.counter.as_ref()?.axes.as_ref()
-    }
-
-    fn hardware_names(&self) -> Option<BTreeSet<String>> {
-        Some(self.counter.as_ref()?.hardware.iter().map(ToString::to_string).collect())
-    }
-
-    fn limits_source(&self) -> Option<&'static str> {
-        Some(self.catalog.block(&self.counter.as_ref()?.hardware.first()?.block)?.source)
+        self.definition().map(|definition| &definition.body)
     }
 }
 
@@ -46,44 +65,44 @@ pub fn table() -> Table<Row> {
         columns: columns![row: Row;
             agent Integer "The GPU" => row.catalog.agent.gpu,
             arch Text "Its architecture" => row.catalog.agent.name.as_ref(),
-            name Text "The counter" => &row.name,
+            name Text "The counter" => &row.entry.name,
             kind Text "`basic`, `derived` or `constant`" => match row.body() {
                 Some(Body::Basic { .. }) => Some("basic"),
                 Some(Body::Derived(..)) => Some("derived"),
                 Some(Body::Broken(_)) => None,
                 None => Some("constant"),
             },
-            block Text "A basic counter's hardware block" => row.catalog.block_of(&row.name),
+            block Text "A basic counter's hardware block" => row.catalog.block_of(&row.entry.name),
             event Integer "Its event in that block"
                 => if let Some(Body::Basic { event, .. }) = row.body() { *event } else { None },
             expression Text "A derived counter's formula, or a constant's value"
                 => match row.body() {
                 Some(Body::Derived(text, _)) => Some(text.clone()),
                 Some(_) => None,
-                None => row.catalog.agent.get(&row.name).map(ToString::to_string),
+                None => row.catalog.agent.get(&row.entry.name).map(ToString::to_string),
             },
             description Text "What it counts"
-                => row.definition.as_ref().and_then(|definition| definition.description.as_ref()),
+                => row.definition().and_then(|definition| definition.description.as_ref()),
             dimensions Text "Such as `XCC=8 SHADER_ENGINE=4 INSTANCE=1`"
-                => row.axes().map(blocks::describe),
-            instances Integer "How many values it yields" => row.axes().map(blocks::size),
+                => row.entry.dimensions.as_ref(),
+            instances Integer "How many values it yields" => row.entry.instances,
             block_id Integer "aqlprofile's number for the block"
-                => row.block.as_ref().map(|block| block.id),
+                => row.entry.block.as_ref().map(|block| block.id),
             block_instances Integer "The block's instances"
-                => row.block.as_ref().and_then(|block| block.instances),
+                => row.entry.block.as_ref().and_then(|block| block.instances),
             block_registers Integer "How many of the block's counters fit in one pass"
-                => row.block.as_ref().map(|block| block.registers),
+                => row.entry.block.as_ref().map(|block| block.registers),
             hardware_counters Text "The basic counters that it needs, as a JSON list; \
                 `X@HIGH_RES` is X accumulated. NULL if its definition is spoilt"
-                => row.hardware_names().map(json_list),
+                => row.entry.hardware.as_ref(),
             defined_in Text "A path, `trace` or `built-in`"
-                => row.definition.as_ref().map_or("built-in", |definition| &definition.origin),
-            limits_source Text "`aqlprofile` or `built-in`" => row.limits_source(),
+                => row.definition().map_or("built-in", |definition| &definition.origin),
+            limits_source Text "`aqlprofile` or `built-in`" => row.entry.limits_source,
         ],
         rows: Rows::Listed(rows),
         partition: Some(Partition {
             column: "agent",
-            identity: |row| identity((row.catalog.agent.gpu, &row.name)),
+            identity: |row| identity((row.catalog.agent.gpu, &row.entry.name)),
         }),
     }
 }
@@ -93,20 +112,21 @@ fn rows(connection: &Connection, request: &Request) -> Result<Arc<Vec<Row>>> {
     let is_wanted = |catalog: &Catalog| {
         request.required_integer("agent").is_none_or(|wanted| catalog.agent.gpu == Some(wanted))
     };
-    let mut rows = Vec::new();
+    let (mut rows, mut models) = (Vec::new(), Vec::<(Arc<Catalog>, Vec<Arc<Entry>>)>::new());
     // Constants alone are of no use, and would hide that a GPU has no definitions.
     for catalog in catalogs
         .into_iter()
         .filter(|catalog| is_wanted(catalog) && !catalog.definitions.is_empty())
         .map(Arc::new)
     {
-        rows.extend(catalog.names().map(|name| Row {
-            catalog: catalog.clone(),
-            name: name.into(),
-            definition: catalog.definitions.get(name).cloned(),
-            counter: catalog.counter(name).ok(),
-            block: catalog.block_of(name).and_then(|block| catalog.block(block)),
-        }));
+        let known = models.iter().position(|(other, _)| other.agent.counts_like(&catalog.agent));
+        let model = known.unwrap_or_else(|| {
+            let entries = catalog.names().map(|name| Entry::new(&catalog, name).into()).collect();
+            models.push((catalog.clone(), entries));
+            models.len() - 1
+        });
+        let row = |entry: &Arc<Entry>| Row { catalog: catalog.clone(), entry: entry.clone() };
+        rows.extend(models[model].1.iter().map(row));
     }
     Ok(rows.into())
 }

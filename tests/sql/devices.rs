@@ -197,6 +197,27 @@ fn each_gpu_has_its_own_definitions_and_limits_or_a_reason_for_none() {
 }
 
 #[test]
+fn gpus_of_one_architecture_keep_their_own_dimensions_and_constants() {
+    let machine = topology(&[90402; 4]);
+    let edit = |node: u32, old, new| {
+        let path = machine.path().join(format!("nodes/{node}/properties"));
+        write(&path, std::fs::read_to_string(&path).unwrap().replace(old, new));
+    };
+    edit(3, "num_xcc 8", "num_xcc 4");
+    edit(4, "num_xcc 8", "num_xcc 8\nonly_here 5");
+    let run = |query| on_machine(&machine).run(query);
+    assert_eq!(
+        run("SELECT instances FROM rocprof_counters WHERE name = 'TCC_HIT' ORDER BY agent"),
+        "128\n128\n64\n128"
+    );
+    assert_eq!(
+        run("SELECT agent, expression FROM rocprof_counters \
+             WHERE name IN ('gpu_id', 'only_here') ORDER BY agent, name"),
+        "0|1001\n1|1002\n2|1003\n3|1004\n3|5"
+    );
+}
+
+#[test]
 fn definitions_lie_in_layers() {
     let (rocm, metrics) = (folder(), folder());
     let installed = definitions(&[("A", "1"), ("B", "1"), ("C", "1")]);
