@@ -156,6 +156,8 @@ struct Launched {
     moments: Vec<(Option<i64>, i64)>,
     /// Node `i` is the sum of nodes `2i` and `2i + 1`. The second half is the launches.
     tree: Vec<Work>,
+    /// The moments before the start of the last range that was asked for.
+    passed: usize,
 }
 
 impl Launched {
@@ -188,19 +190,22 @@ impl Launched {
         tree.resize(runs.len(), Work::NONE);
         tree.extend(runs.iter().map(|(_, work)| *work));
         (1..runs.len()).rev().for_each(|node| tree[node] = tree[2 * node].plus(tree[2 * node + 1]));
-        Ok(Self { moments: runs.into_iter().map(|(moment, _)| moment).collect(), tree })
+        Ok(Self { moments: runs.into_iter().map(|(moment, _)| moment).collect(), tree, passed: 0 })
     }
 
-    fn inside(&self, range: &Range) -> Work {
-        let leaf = |time| {
-            self.moments.len()
-                + self.moments.partition_point(|moment| *moment < (range.thread, time))
-        };
-        let (mut low, mut sum) = (leaf(range.span.start), Work::NONE);
-        // Most ranges launch nothing, which saves the second search.
-        let next = self.moments.get(low - self.moments.len());
-        let has_launch = next.is_some_and(|moment| *moment < (range.thread, range.span.end));
-        let mut high = if has_launch { leaf(range.span.end) } else { low };
+    /// The work that a range launched. Ranges must be asked for in their order.
+    fn inside(&mut self, range: &Range) -> Work {
+        let is_before = |time| move |moment: &(Option<i64>, i64)| *moment < (range.thread, time);
+        while self.moments.get(self.passed).is_some_and(is_before(range.span.start)) {
+            self.passed += 1;
+        }
+        let later = &self.moments[self.passed..];
+        // Most ranges launch nothing, which saves the search.
+        if !later.first().is_some_and(is_before(range.span.end)) {
+            return Work::NONE;
+        }
+        let (mut low, mut sum) = (self.moments.len() + self.passed, Work::NONE);
+        let mut high = low + later.partition_point(is_before(range.span.end));
         while low < high {
             if low % 2 == 1 {
                 sum = sum.plus(self.tree[low]);
@@ -217,7 +222,7 @@ impl Launched {
 /// The ranges in the reader's window. Without `with_work`, each has no GPU work.
 pub fn rows(reader: &Reader, with_work: bool) -> Result<impl Iterator<Item = Result<Row>> + use<>> {
     let Ranges { ranges, labels } = Ranges::read(reader)?;
-    let launched =
+    let mut launched =
         if with_work && !ranges.is_empty() { Launched::read(reader)? } else { Launched::default() };
     let (threads, window) = (reader.threads()?, reader.window);
     Ok((0..ranges.len()).filter_map(move |index| {

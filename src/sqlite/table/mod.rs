@@ -81,15 +81,12 @@ pub struct Column<R> {
 }
 
 impl<R: 'static> Column<R> {
-    pub fn new(heading: Heading, read: for<'a> fn(&'a R) -> Value<'a>) -> Self {
+    pub fn new(heading: Heading, read: impl Fn(&R) -> Value<'_> + 'static) -> Self {
         Self { heading, read: Box::new(read) }
     }
 
     /// The same column, of a row that holds an `R`.
-    pub fn inside<Outer>(self, part: fn(&Outer) -> &R) -> Column<Outer>
-    where
-        Outer: 'static,
-    {
+    pub fn inside<Outer>(self, part: impl Fn(&Outer) -> &R + 'static) -> Column<Outer> {
         Column { heading: self.heading, read: Box::new(move |row| (self.read)(part(row))) }
     }
 }
