@@ -14,7 +14,7 @@ from bench.measure import (
     LOAD,
     at_most,
     faster,
-    first_query,
+    last_queries,
     loaded,
     peak_bytes,
     shell,
@@ -74,7 +74,7 @@ def summaries(inputs: Inputs) -> None:
     ]:
         faster(what, timed(shell(trace, LOAD, query), baseline), times)
     at_most("top, memory", peak_bytes(trace, LOAD, top) / 1e6, "MB", 100)
-    seconds = [first_query(KERNELS, *setup, database=trace) for setup in [[KERNELS], []]]
+    seconds = last_queries([KERNELS, KERNELS], [KERNELS], database=trace)
     within("a repeated query, the first", seconds, 0.1)
     schema = "SELECT count(*) FROM sqlite_master"
     within(
@@ -141,10 +141,9 @@ def counters(inputs: Inputs) -> None:
 def devices(inputs: Inputs) -> None:
     definitions = inputs.definitions or write_definitions(inputs.folder / "definitions.yaml")
     load = f"SELECT rocprof_load_definitions('{definitions}')"
-    reading = first_query(load)
     plan = """SELECT count(*) FROM rocprof_pmc_plan(
         (SELECT group_concat(name) FROM rocprof_counters('MI300X')), 'MI300X')"""
-    within("planning every counter, reading definitions", [first_query(plan, load), reading], 3)
+    within("planning every counter, reading definitions", last_queries([load, plan], [load]), 3)
     (properties,) = loaded().execute("SELECT properties FROM rocprof_agents('MI300X')").fetchone()
     machine = inputs.folder / "machine"
     for node in (machine / "nodes" / str(number) for number in range(8)):
@@ -155,7 +154,7 @@ def devices(inputs: Inputs) -> None:
     os.environ.update(ROCPROF_SQLITE_TOPOLOGY=str(machine), ROCPROFILER_METRICS_PATH=str(machine))
     within(
         "first rocprof_counters on eight GPUs, the same",
-        [first_query("SELECT * FROM rocprof_counters"), reading],
+        last_queries(["SELECT * FROM rocprof_counters"], [load]),
         3,
     )
 

@@ -57,18 +57,18 @@ def loaded(database: Path | str = ":memory:") -> sqlite3.Connection:
     return connection
 
 
-def first_query(sql: str, *setup: str, database: Path | str = ":memory:") -> float:
-    """Seconds for one query on a new connection, after some others, without start-up."""
+def last_queries(*scripts: list[str], database: Path | str = ":memory:") -> list[float]:
+    """The median seconds of each script's last query, on new connections that take turns."""
 
-    def once() -> float:
+    def once(script: list[str]) -> float:
         connection = loaded(database)
-        for statement in setup:
+        for statement in script:
+            started = time.perf_counter()
             connection.execute(statement).fetchall()
-        started = time.perf_counter()
-        connection.execute(sql).fetchall()
         return time.perf_counter() - started
 
-    return statistics.median(once() for _ in range(9))
+    rounds = [[once(script) for script in scripts] for _ in range(15)]
+    return [statistics.median(times) for times in zip(*rounds)]
 
 
 def _show(what: str, figures: str, target: str, is_met: bool) -> None:
