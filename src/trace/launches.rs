@@ -48,8 +48,11 @@ impl Reader {
     /// The launch calls of the whole process, whatever the window.
     pub fn launches(&self) -> Result<Arc<Launches>> {
         self.launches.get(|| {
-            let query =
-                Query::of(Kind::Region).with(&[Field::Thread]).with_messages(false).unwindowed();
+            let query = Query::of(Kind::Region)
+                .with(&[Field::Thread])
+                .with_launch_id(true)
+                .with_messages(false)
+                .unwindowed();
             let mut launches = self.collect(&query, |call| {
                 let Some(id) = call.launch_id.filter(|_| !call.is_marker) else { return Ok(None) };
                 Ok(Some(Launch {

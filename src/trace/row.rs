@@ -105,6 +105,9 @@ impl<'a> Row<'a> {
     /// The bytes of a text or blob, else none.
     #[inline(always)]
     pub fn bytes(&self, column: usize) -> &'a [u8] {
+        if self.projection.is_absent(column) {
+            return &[];
+        }
         if let Stored::Bytes(bytes) = self.get(column) { bytes } else { &[] }
     }
 

@@ -37,11 +37,12 @@ impl Sources {
         let launches =
             if is_gpu_work && window.is_some() { reader.launches_for_window()? } else { None };
         let is_host = query.kind.domain().is_none();
-        let needs_event = is_host || launches.is_some() || query.with_launch_id;
+        let needs_launch_id = launches.is_some() || query.with_launch_id;
+        let needs_event = is_host || needs_launch_id;
         let extdata = if is_host && query.with_messages { Optional("extdata") } else { Skipped };
-        let events = needs_event.then(|| {
-            reader.tables.index("event", &[Optional("category_id"), Optional("stack_id"), extdata])
-        });
+        let stack_id = if needs_launch_id { Optional("stack_id") } else { Skipped };
+        let events = needs_event
+            .then(|| reader.tables.index("event", &[Optional("category_id"), stack_id, extdata]));
         let implied = [
             needs_event.then_some(Field::EventId),
             (query.kind == Kind::Scratch).then_some(Field::Level),

@@ -70,7 +70,7 @@ pub struct Event<'a> {
     /// It may end before it starts.
     pub span: Span,
     pub duration: i64,
-    /// What a call shares with the GPU work that it launched. Always known for host events.
+    /// What a call shares with the GPU work that it launched, if the query asks for it.
     pub launch_id: Option<i64>,
     /// Whether the row of `rocpd_event` was looked for in vain.
     pub lacks_event_row: bool,
