@@ -197,6 +197,8 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run the groups that this names")
     arguments = parser.parse_args()
     inputs = Inputs(arguments.folder.resolve(), arguments.trace, arguments.definitions)
+    if not inputs.given:
+        print("A synthetic trace. The targets are set for the real one in docs/performance.md.")
     for group in [summaries, analyses, counters, jobs, devices]:
         if not arguments.only or group.__name__ in arguments.only:
             print(f"\n{group.__name__}", flush=True)

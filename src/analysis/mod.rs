@@ -7,6 +7,7 @@ pub mod findings;
 pub mod gpu_work;
 pub mod imbalance;
 pub mod intervals;
+pub mod launched;
 pub mod listing;
 pub mod metrics;
 pub mod ranges;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::error::{Grow, Result, concatenate};
+use super::launched::{Launched, Work};
+use crate::error::{Grow, Result};
 use crate::trace::events::{Field, Query};
 use crate::trace::launches::Launches;
 use crate::trace::window::{Span, nanoseconds};
@@ -25,15 +26,6 @@ struct Range {
 pub struct Ranges {
     ranges: Vec<Range>,
     labels: Vec<Arc<Label>>,
-}
-
-/// Some GPU work, added up.
-#[derive(Clone, Copy)]
-pub struct Work {
-    pub kernels: u64,
-    time: i128,
-    first_start: i64,
-    last_end: i64,
 }
 
 pub struct Row {
@@ -130,105 +122,16 @@ impl Enclosing {
     }
 }
 
-impl Work {
-    const NONE: Self = Self { kernels: 0, time: 0, first_start: i64::MAX, last_end: i64::MIN };
-
-    pub fn extent(&self) -> Option<Span> {
-        let is_some =
-            (self.first_start, self.last_end) != (Self::NONE.first_start, Self::NONE.last_end);
-        is_some.then_some(Span { start: self.first_start, end: self.last_end })
-    }
-
-    fn plus(self, other: Self) -> Self {
-        Self {
-            kernels: self.kernels + other.kernels,
-            time: self.time + other.time,
-            first_start: self.first_start.min(other.first_start),
-            last_end: self.last_end.max(other.last_end),
-        }
-    }
-}
-
-/// GPU work by the thread and time of its launch, summed in a segment tree so that ranges may
-/// nest and overlap at no extra cost.
-#[derive(Default)]
-struct Launched {
-    moments: Vec<(Option<i64>, i64)>,
-    /// Node `i` is the sum of nodes `2i` and `2i + 1`. The second half is the launches.
-    tree: Vec<Work>,
-    /// The moments before the start of the last range that was asked for.
-    passed: usize,
-}
-
-impl Launched {
-    fn read(reader: &Reader) -> Result<Self> {
-        let launches = reader.launches()?;
-        let mut parts = Vec::new();
-        for kind in [Kind::Kernel, Kind::Copy] {
-            let query = Query::of(kind).with_launch_id(true).unwindowed();
-            parts.extend(reader.fold(&query, Vec::new, |runs: &mut Vec<(_, Work)>, event| {
-                let Some(call) = launches.find(event.launch_id) else { return Ok(()) };
-                let moment = (call.thread, call.span.start);
-                let work = Work {
-                    kernels: u64::from(kind == Kind::Kernel),
-                    time: event.duration.into(),
-                    first_start: event.span.start,
-                    last_end: event.span.end,
-                };
-                match runs.last_mut() {
-                    // One graph launch starts many kernels.
-                    Some((last, sum)) if *last == moment => *sum = sum.plus(work),
-                    _ => runs.try_push((moment, work))?,
-                }
-                Ok(())
-            })?);
-        }
-        let mut runs = concatenate(parts)?;
-        reader.job().sort(&mut runs, &|a, b| a.0.cmp(&b.0))?;
-        let mut tree = Vec::new();
-        tree.try_reserve_exact(2 * runs.len())?;
-        tree.resize(runs.len(), Work::NONE);
-        tree.extend(runs.iter().map(|(_, work)| *work));
-        (1..runs.len()).rev().for_each(|node| tree[node] = tree[2 * node].plus(tree[2 * node + 1]));
-        Ok(Self { moments: runs.into_iter().map(|(moment, _)| moment).collect(), tree, passed: 0 })
-    }
-
-    /// The work that a range launched. Ranges must be asked for in their order.
-    fn inside(&mut self, range: &Range) -> Work {
-        let is_before = |time| move |moment: &(Option<i64>, i64)| *moment < (range.thread, time);
-        while self.moments.get(self.passed).is_some_and(is_before(range.span.start)) {
-            self.passed += 1;
-        }
-        let later = &self.moments[self.passed..];
-        // Most ranges launch nothing, which saves the search.
-        if !later.first().is_some_and(is_before(range.span.end)) {
-            return Work::NONE;
-        }
-        let (mut low, mut sum) = (self.moments.len() + self.passed, Work::NONE);
-        let mut high = low + later.partition_point(is_before(range.span.end));
-        while low < high {
-            if low % 2 == 1 {
-                sum = sum.plus(self.tree[low]);
-            }
-            if high % 2 == 1 {
-                sum = sum.plus(self.tree[high - 1]);
-            }
-            (low, high) = (low.div_ceil(2), high / 2);
-        }
-        sum
-    }
-}
-
 /// The ranges in the reader's window. Without `with_work`, each has no GPU work.
 pub fn rows(reader: &Reader, with_work: bool) -> Result<impl Iterator<Item = Result<Row>> + use<>> {
     let Ranges { ranges, labels } = Ranges::read(reader)?;
     let mut launched =
-        if with_work && !ranges.is_empty() { Launched::read(reader)? } else { Launched::default() };
+        (with_work && !ranges.is_empty()).then(|| Launched::read(reader)).transpose()?;
     let (threads, window) = (reader.threads()?, reader.window);
     Ok((0..ranges.len()).filter_map(move |index| {
         let range = &ranges[index];
         let span = window.map_or(Some(range.span), |window| window.admit(range.span, None))?;
-        let work = launched.inside(range);
+        let work = launched.as_mut().map_or(Work::NONE, |all| all.inside(range.thread, range.span));
         Some(nanoseconds(work.time).map(|gpu_time| Row {
             id: range.id,
             parent_id: ranges.get(range.parent as usize).map(|parent| parent.id),

@@ -78,20 +78,24 @@ proptest! {
     }
 
     #[test]
-    fn ranges_equal_comparing_every_pair(ranges in spans(14), launches in spans(10)) {
+    fn ranges_equal_comparing_every_pair(
+        ranges in spans(14),
+        launches in prop_oneof![spans(10), spans(300)],
+    ) {
         let host = trace()
             .each(&ranges, |trace, &(start, end, thread)| {
                 trace.thread(thread as i64 % 2).range("r", start..end + 1)
             })
             .each(&launches, |trace, &(start, end, thread)| {
-                trace.thread(thread as i64 % 2).launch(start..start + 1).kernel("k", 500..500 + end)
+                trace.thread(thread as i64 % 2).launch(start..start + 1).kernel("k", 400 + start..500 + end)
             })
             .build();
         host.run("CREATE TEMP TABLE r AS SELECT * FROM rocprof_ranges;
             CREATE TEMP TABLE k AS SELECT k.*, e.tid, e.start_ns AS at FROM rocprof_kernels k JOIN rocprof_events e USING (launch_id) WHERE e.domain = 'hip'");
         let innermost = "ORDER BY o.start_ns DESC, o.end_ns, o.range_id DESC LIMIT 1";
         let wrong = format!("SELECT range_id FROM r WHERE
-              (kernels, gpu_ns, gpu_end_ns) IS NOT (SELECT count(*), total(duration_ns), max(k.end_ns) FROM k WHERE k.tid = r.tid AND at >= r.start_ns AND at < r.end_ns)
+              (kernels, gpu_ns, gpu_start_ns, gpu_end_ns) IS NOT (SELECT count(*), total(duration_ns), min(k.start_ns), max(k.end_ns)
+                FROM k WHERE k.tid = r.tid AND at >= r.start_ns AND at < r.end_ns)
               OR parent_id IS NOT (SELECT range_id FROM r o WHERE o.tid = r.tid AND o.end_ns >= r.end_ns
                 AND (o.start_ns, -o.end_ns, o.range_id) < (r.start_ns, -r.end_ns, r.range_id) {innermost})
               OR self_ns != duration_ns - (SELECT coalesce(rocprof_busy_ns(start_ns, end_ns), 0) FROM r o WHERE o.parent_id = r.range_id)

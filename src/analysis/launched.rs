@@ -1,0 +1,160 @@
+//! GPU work by the thread and time of its launch, so that any span of a thread can be added up.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::{Grow, Result, concatenate};
+use crate::trace::events::Query;
+use crate::trace::launches::Launches;
+use crate::trace::window::Span;
+use crate::trace::{Kind, Reader};
+
+/// Runs under one leaf of the tree, which then takes little memory beside them.
+const RUNS_PER_LEAF: usize = 8;
+
+/// Some GPU work, added up.
+#[derive(Clone, Copy)]
+pub struct Work {
+    pub kernels: u64,
+    pub time: i128,
+    first_start: i64,
+    last_end: i64,
+}
+
+impl Work {
+    pub const NONE: Self = Self { kernels: 0, time: 0, first_start: i64::MAX, last_end: i64::MIN };
+
+    pub fn extent(&self) -> Option<Span> {
+        let is_some =
+            (self.first_start, self.last_end) != (Self::NONE.first_start, Self::NONE.last_end);
+        is_some.then_some(Span { start: self.first_start, end: self.last_end })
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            kernels: self.kernels + other.kernels,
+            time: self.time + other.time,
+            first_start: self.first_start.min(other.first_start),
+            last_end: self.last_end.max(other.last_end),
+        }
+    }
+}
+
+/// Neighbouring events of one launch call, as from a graph. Kept small: most calls have their own.
+#[derive(Clone, Copy)]
+struct Run {
+    /// A position among the launches.
+    call: u32,
+    kernels: u32,
+    time: i64,
+    extent: Span,
+}
+
+impl Run {
+    /// None if the other is of another call, or the sums would not fit.
+    fn joined(self, other: Self) -> Option<Self> {
+        let (ours, theirs) = (self.extent, other.extent);
+        (self.call == other.call).then_some(Self {
+            call: self.call,
+            kernels: self.kernels.checked_add(other.kernels)?,
+            time: self.time.checked_add(other.time)?,
+            extent: Span { start: ours.start.min(theirs.start), end: ours.end.max(theirs.end) },
+        })
+    }
+
+    /// The thread and start of its call.
+    fn moment(&self, launches: &Launches) -> (Option<i64>, i64) {
+        let call = &launches.all()[self.call as usize];
+        (call.thread, call.span.start)
+    }
+}
+
+fn total(runs: &[Run]) -> Work {
+    let work = |run: &Run| Work {
+        kernels: run.kernels.into(),
+        time: run.time.into(),
+        first_start: run.extent.start,
+        last_end: run.extent.end,
+    };
+    runs.iter().map(work).fold(Work::NONE, Work::plus)
+}
+
+/// The sums are in a segment tree, so that ranges may nest and overlap at no extra cost.
+pub struct Launched {
+    launches: Arc<Launches>,
+    /// In the order of their moments.
+    runs: Vec<Run>,
+    /// Node `i` is the sum of nodes `2i` and `2i + 1`. The second half is the leaves.
+    tree: Vec<Work>,
+    /// The runs before the start of the last span that was asked for.
+    passed: usize,
+}
+
+impl Launched {
+    pub fn read(reader: &Reader) -> Result<Self> {
+        let launches = reader.launches()?;
+        let mut parts = Vec::new();
+        for kind in [Kind::Kernel, Kind::Copy] {
+            let query = Query::of(kind).with_launch_id(true).unwindowed();
+            parts.extend(reader.fold(&query, Vec::new, |runs: &mut Vec<Run>, event| {
+                let Some(call) = launches.position(event.launch_id) else { return Ok(()) };
+                let run = Run {
+                    call: u32::try_from(call).expect("no memory holds 2^32 launch calls"),
+                    kernels: u32::from(kind == Kind::Kernel),
+                    time: event.duration,
+                    extent: event.span,
+                };
+                match runs.last_mut().and_then(|last| Some((last.joined(run)?, last))) {
+                    Some((joined, last)) => *last = joined,
+                    None => runs.try_push(run)?,
+                }
+                Ok(())
+            })?);
+        }
+        let mut runs = concatenate(parts)?;
+        reader.job().sort(&mut runs, &|a, b| a.moment(&launches).cmp(&b.moment(&launches)))?;
+        let (mut tree, leaves) = (Vec::new(), runs.len() / RUNS_PER_LEAF);
+        tree.try_reserve_exact(2 * leaves)?;
+        tree.resize(leaves, Work::NONE);
+        tree.extend(runs.chunks_exact(RUNS_PER_LEAF).map(total));
+        (1..leaves).rev().for_each(|node| tree[node] = tree[2 * node].plus(tree[2 * node + 1]));
+        Ok(Self { launches, runs, tree, passed: 0 })
+    }
+
+    /// The work that a thread launched in a span. Ask in the order of thread and start.
+    pub fn inside(&mut self, thread: Option<i64>, span: Span) -> Work {
+        let launches = &*self.launches;
+        let is_before = |time| move |run: &Run| run.moment(launches) < (thread, time);
+        while self.runs.get(self.passed).is_some_and(is_before(span.start)) {
+            self.passed += 1;
+        }
+        let later = &self.runs[self.passed..];
+        // Most spans launch little, so the search widens from the start.
+        let mut reach = 1;
+        while later.get(reach - 1).is_some_and(is_before(span.end)) {
+            reach *= 2;
+        }
+        let count = later[..later.len().min(reach - 1)].partition_point(is_before(span.end));
+        self.sum(self.passed..self.passed + count)
+    }
+
+    fn sum(&self, runs: Range<usize>) -> Work {
+        let (first, end) = (runs.start.div_ceil(RUNS_PER_LEAF), runs.end / RUNS_PER_LEAF);
+        if first >= end {
+            return total(&self.runs[runs]);
+        }
+        let before = total(&self.runs[runs.start..first * RUNS_PER_LEAF]);
+        let mut sum = before.plus(total(&self.runs[end * RUNS_PER_LEAF..runs.end]));
+        let (mut low, mut high) = (self.tree.len() / 2 + first, self.tree.len() / 2 + end);
+        while low < high {
+            if low % 2 == 1 {
+                sum = sum.plus(self.tree[low]);
+            }
+            if high % 2 == 1 {
+                sum = sum.plus(self.tree[high - 1]);
+            }
+            (low, high) = (low.div_ceil(2), high / 2);
+        }
+        sum
+    }
+}
