@@ -53,12 +53,11 @@ struct Run {
 impl Run {
     /// None if the other is of another call, or the sums would not fit.
     fn joined(self, other: Self) -> Option<Self> {
-        let (ours, theirs) = (self.extent, other.extent);
         (self.call == other.call).then_some(Self {
             call: self.call,
             kernels: self.kernels.checked_add(other.kernels)?,
             time: self.time.checked_add(other.time)?,
-            extent: Span { start: ours.start.min(theirs.start), end: ours.end.max(theirs.end) },
+            extent: Span::around([self.extent, other.extent])?,
         })
     }
 
