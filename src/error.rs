@@ -28,6 +28,10 @@ impl Error {
         Self(Box::new(Reason::Interrupted))
     }
 
+    pub fn out_of_memory() -> Self {
+        Self::new(OUT_OF_MEMORY)
+    }
+
     pub fn is_interrupted(&self) -> bool {
         matches!(*self.0, Reason::Interrupted)
     }

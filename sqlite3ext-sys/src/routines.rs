@@ -124,7 +124,10 @@ pub struct sqlite3_api_routines {
     pub open_v2: Option<
         unsafe extern "C" fn(*const c_char, *mut *mut sqlite3, c_int, *const c_char) -> c_int,
     >,
-    _release_memory: Unused<10>,
+    _release_memory: Unused<5>,
+    pub vfs_find: Option<unsafe extern "C" fn(*const c_char) -> *mut sqlite3_vfs>,
+    pub vfs_register: Option<unsafe extern "C" fn(*mut sqlite3_vfs, c_int) -> c_int>,
+    _vfs_unregister: Unused<3>,
     pub result_error_code: Option<unsafe extern "C" fn(*mut sqlite3_context, c_int)>,
     _test_control: Unused<2>,
     pub context_db_handle: Option<unsafe extern "C" fn(*mut sqlite3_context) -> *mut sqlite3>,

@@ -17,8 +17,8 @@ use crate::counters::Definitions;
 use crate::device::Machine;
 use crate::error::{Result, bail};
 use crate::formats::{FileCache, Files};
-use crate::sqlite::Db;
 use crate::sqlite::table::Settings;
+use crate::sqlite::{Db, close_unused};
 use crate::sync::lock;
 use crate::trace::settings;
 use crate::trace::window::WindowSetting;
@@ -120,5 +120,7 @@ impl Settings for Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         lock(&LOADED).remove(&self.host.address());
+        // SQLite has closed the connection's files by now.
+        close_unused();
     }
 }

@@ -21,7 +21,7 @@ const APPLICATION_ID_OFFSET: usize = 68;
 
 /// The total of each full name, or None if the path is not that of an export.
 pub fn totals(path: &Path, workers: &Workers) -> Result<Option<Vec<Total>>> {
-    let header = RawFile::open(path).ok().and_then(|mut file| read_header(&mut file));
+    let header = RawFile::open(path).ok().and_then(|file| read_header(&file));
     let is_export = header.is_some_and(|header| {
         has_magic(&header)
             && header[APPLICATION_ID_OFFSET..].starts_with(&APPLICATION_ID.to_be_bytes())

@@ -7,7 +7,7 @@ use super::format::Claim;
 use super::list::{Listed, formats, group_by_name};
 use super::others::{describe_database, describe_text};
 use crate::error::Result;
-use crate::sqlite::RawFile;
+use crate::sqlite::{RawFile, apart};
 use crate::storage::handles::read_header;
 use crate::storage::pages::has_magic;
 use crate::storage::schema::Schema;
@@ -63,14 +63,12 @@ impl InspectedFile {
 
 fn read(version: &Arc<FileVersion>, workers: &Arc<Workers>) -> Result<Content> {
     if let Location::File(path) = &version.location
-        && !read_header(&mut RawFile::open(path)?).is_some_and(|header| has_magic(&header))
+        && let Some(content) = apart(|| unless_trace_database(path, workers))?
     {
-        return read_text(path);
+        return Ok(content);
     }
-    let database = match ReadTransaction::open(&version.location, workers) {
-        Err(_) if is_other_database(&version.location) => return Ok(Content::Locked),
-        transaction => Database::new(version, transaction?, workers)?,
-    };
+    let transaction = ReadTransaction::open(&version.location, workers)?;
+    let database = Database::new(version, transaction, workers)?;
     Ok(match format_of(&database.schema) {
         Some(listed) => {
             let recordings = listed.format.recordings(&database);
@@ -78,6 +76,18 @@ fn read(version: &Arc<FileVersion>, workers: &Arc<Workers>) -> Result<Content> {
         }
         None => Content::OtherDatabase(describe_database(&database.schema)),
     })
+}
+
+/// What any other file holds. The host may have locks on it, so this is for `apart`.
+fn unless_trace_database(path: &Path, workers: &Workers) -> Result<Option<Content>> {
+    if !read_header(&RawFile::open(path)?).is_some_and(|header| has_magic(&header)) {
+        return read_text(path).map(Some);
+    }
+    let schema = match ReadTransaction::open(&Location::File(path.into()), workers) {
+        Err(_) if is_other_database(path) => return Ok(Some(Content::Locked)),
+        transaction => Schema::read(&transaction?)?,
+    };
+    Ok(format_of(&schema).is_none().then(|| Content::OtherDatabase(describe_database(&schema))))
 }
 
 fn read_text(path: &Path) -> Result<Content> {
@@ -93,8 +103,7 @@ fn format_of(schema: &Schema) -> Option<Listed> {
 }
 
 /// Whether a file that cannot be locked is no trace, such as the host's own while it writes.
-fn is_other_database(location: &Location) -> bool {
-    let Location::File(path) = location else { return false };
+fn is_other_database(path: &Path) -> bool {
     let schema = ReadTransaction::unlocked(path).and_then(|unlocked| Schema::read(&unlocked));
     group_by_name(path).is_none() && schema.is_ok_and(|schema| format_of(&schema).is_none())
 }

@@ -38,16 +38,13 @@ pub fn function() -> Function {
         effect: Effect::Changes,
         body: Body::Scalar(|connection, call| {
             let path = new_file::path(connection, call.argument(0))?;
-            new_file::write(path, |draft| {
-                write_tables(connection, &Db::open_to_write(draft.path())?)
-            })
-            .map(Value::from)
+            new_file::write(path, |draft| write_tables(connection, &Db::open_draft(draft, path)?))
+                .map(Value::from)
         }),
     }
 }
 
 fn write_tables(connection: &Connection, file: &Arc<Db>) -> Result<usize> {
-    file.execute("PRAGMA journal_mode = OFF")?;
     file.execute("BEGIN")?;
     file.execute(&format!("PRAGMA application_id = {APPLICATION_ID}"))?;
     file.execute(&format!("PRAGMA user_version = {FORMAT_VERSION}"))?;

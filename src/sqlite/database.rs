@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::ffi::{CString, OsStr, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
@@ -12,12 +13,13 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlite3ext_sys::*;
 
 use super::api::{self, c_bytes, c_text, host};
-use super::locks::{self, Descriptor};
-use super::{Statement, Value};
-use crate::error::{Error, Result, bail, error};
+use super::shared_locks::Guarded;
+use super::vfs::{self, Main};
+use super::{RawFile, Statement, Value};
+use crate::error::{Error, Result, error};
 
 /// How long to wait for a writer. Short enough that Ctrl-C still answers within a second.
-const BUSY_TIMEOUT_MS: i32 = 700;
+pub(super) const BUSY_TIMEOUT_MS: i32 = 700;
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
@@ -32,7 +34,7 @@ pub fn mark_worker_thread() {
 pub struct Db {
     handle: *mut sqlite3,
     owned: bool,
-    descriptor: Option<Descriptor>,
+    database: Option<Arc<Guarded>>,
 }
 
 // SAFETY: connections that we open are serialised by SQLite. The host's is only carried by
@@ -41,11 +43,18 @@ unsafe impl Send for Db {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Db {}
 
+fn uri(path: &Path, query: &str) -> CString {
+    c_text(&format!(
+        "file:{}{query}",
+        percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC)
+    ))
+}
+
 impl Db {
     /// # Safety
     /// The connection stays open for as long as the result is used.
     pub(super) unsafe fn borrowed(handle: *mut sqlite3) -> Arc<Self> {
-        Arc::new(Self { handle, owned: false, descriptor: None })
+        Arc::new(Self { handle, owned: false, database: None })
     }
 
     pub(super) fn handle(&self) -> *mut sqlite3 {
@@ -60,57 +69,52 @@ impl Db {
 
     /// Opens a file to read. Nothing is read or locked yet.
     pub fn open_to_read(path: &Path) -> Result<Arc<Self>> {
-        Self::open(path, "", SQLITE_OPEN_READONLY)
+        Self::open(path, "")
     }
 
-    /// Opens a file with no locks, and with no journal or WAL file looked for or made.
+    /// Opens a file with no locks, and with no journal or WAL file looked for.
     pub fn open_immutable(path: &Path) -> Result<Arc<Self>> {
-        Self::open(path, "?immutable=1", SQLITE_OPEN_READONLY)
+        Self::open(path, "?immutable=1")
     }
 
-    /// Opens an existing file to write.
-    pub fn open_to_write(path: &Path) -> Result<Arc<Self>> {
-        Self::open(path, "", SQLITE_OPEN_READWRITE)
+    /// Opens an empty file to write, which is to become `path`.
+    pub fn open_draft(draft: &File, path: &Path) -> Result<Arc<Self>> {
+        let draft = draft.try_clone().map_err(|cause| error!("cannot be opened: {cause}"))?;
+        let db = vfs::with_main(Main::Draft(draft), |layer| {
+            Self::connect(&uri(path, ""), SQLITE_OPEN_READWRITE, Some(layer), None)
+        })??;
+        db.execute("PRAGMA journal_mode = OFF").map(|()| db)
     }
 
-    /// Opens any file, only so that its bytes can be read.
-    pub(super) fn open_for_bytes(path: &Path) -> Result<Arc<Self>> {
-        Self::reuse(path)
-            .map_or_else(|| Self::connect(path, "?immutable=1&vfs=unix", SQLITE_OPEN_READONLY), Ok)
+    fn open(path: &Path, query: &str) -> Result<Arc<Self>> {
+        let database = Arc::new(Guarded::new(RawFile::open(path)?));
+        vfs::with_main(Main::Database(database.clone()), |layer| {
+            Self::connect(&uri(path, query), SQLITE_OPEN_READONLY, Some(layer), Some(database))
+        })?
     }
 
-    fn reuse(path: &Path) -> Option<Arc<Self>> {
-        let (handle, descriptor) = locks::reuse(path)?;
-        Some(Arc::new(Self { handle, owned: true, descriptor: Some(descriptor) }))
-    }
-
-    fn open(path: &Path, query: &str, mode: u32) -> Result<Arc<Self>> {
-        let db = Self::reuse(path).map_or_else(|| Self::connect(path, query, mode), Ok)?;
-        // SQLite ends a transaction by unlocking the whole file.
-        if db.descriptor.is_some_and(Descriptor::has_other_lock) {
-            bail!("it is locked, and not by SQLite; wait for the program that holds the lock");
-        }
-        Ok(db)
-    }
-
-    fn connect(path: &Path, query: &str, mode: u32) -> Result<Arc<Self>> {
-        let encoded = percent_encode(path.as_os_str().as_bytes(), NON_ALPHANUMERIC);
-        let uri = c_text(&format!("file:{encoded}{query}"));
+    fn connect(
+        name: &CStr,
+        mode: u32,
+        layer: Option<&CStr>,
+        database: Option<Arc<Guarded>>,
+    ) -> Result<Arc<Self>> {
         let flags = mode | SQLITE_OPEN_URI | SQLITE_OPEN_FULLMUTEX | SQLITE_OPEN_PRIVATECACHE;
-        let mut handle = null_mut();
-        // SAFETY: the name and the slot for the handle outlive the call.
-        let code = unsafe { host!(open_v2(uri.as_ptr(), &mut handle, flags as i32, null())) };
-        let mut db = Self { handle, owned: true, descriptor: None };
+        let (mut handle, layer) = (null_mut(), layer.map_or(null(), CStr::as_ptr));
+        // SAFETY: the names and the slot for the handle outlive the call.
+        let code = unsafe { host!(open_v2(name.as_ptr(), &mut handle, flags as i32, layer)) };
+        let db = Self { handle, owned: true, database };
         if code != 0 {
-            // SAFETY: accepts a failed or null handle.
-            let cause = std::io::Error::from_raw_os_error(unsafe { host!(system_errno(handle)) });
-            return Err(error!("cannot be opened: {cause}"));
+            return Err(db.last_error());
         }
         // SAFETY: the connection is open.
         unsafe { host!(busy_timeout(handle, BUSY_TIMEOUT_MS)) };
-        // SAFETY: `unix_file` gives only open files of a Unix layer.
-        db.descriptor = db.unix_file("main").and_then(|file| unsafe { Descriptor::of(file, path) });
         Ok(Arc::new(db))
+    }
+
+    /// The file of a connection that we opened to read.
+    pub fn database(&self) -> Option<&Guarded> {
+        self.database.as_deref()
     }
 
     /// The handle of a schema's file, if it is an open, ordinary file.
@@ -132,7 +136,7 @@ impl Db {
         *ALLOWED.get_or_init(|| {
             // SAFETY: the connection is open. Its mutex is null only if SQLite has none.
             let has_mutex = |db: Arc<Db>| unsafe { !host!(db_mutex(db.handle())).is_null() };
-            Self::open_to_read(Path::new(":memory:")).is_ok_and(has_mutex)
+            Self::connect(c":memory:", SQLITE_OPEN_READONLY, None, None).is_ok_and(has_mutex)
         })
     }
 
@@ -216,6 +220,13 @@ impl Db {
         (code == 0).then_some(slot)
     }
 
+    /// Whether the call that just failed met a writer in the middle of changing a log's index.
+    pub(super) fn met_changing_index(&self) -> bool {
+        // SAFETY: the connection is open.
+        let code = unsafe { host!(extended_errcode(self.handle())) } as u32;
+        matches!(code, SQLITE_READONLY_RECOVERY | SQLITE_READONLY_CANTINIT)
+    }
+
     /// The error of the call that just failed, with what to do about it where that is known.
     pub(super) fn last_error(&self) -> Error {
         // SAFETY: the connection is open, and the message is copied before the next call.
@@ -227,6 +238,7 @@ impl Db {
             SQLITE_INTERRUPT => Error::interrupted(),
             SQLITE_BUSY => error!("{message}; wait for the program that writes it to finish"),
             SQLITE_CORRUPT => error!("damaged or cut short ({message}); copy or record it again"),
+            SQLITE_NOMEM => Error::out_of_memory(),
             _ if code == SQLITE_READONLY_ROLLBACK => error!(
                 "its writer was killed and left a hot journal; copy the file together with its \
                  -journal, and read the copy once with sqlite3 to recover it"
@@ -240,7 +252,7 @@ impl Drop for Db {
     fn drop(&mut self) {
         if self.owned {
             // SAFETY: statements and files keep the connection alive, so none is left.
-            unsafe { locks::close(self.handle, self.descriptor) };
+            unsafe { host!(close(self.handle)) };
         }
     }
 }

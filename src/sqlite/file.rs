@@ -1,50 +1,86 @@
-//! A file's bytes, read through SQLite's own handle. No file of a user's is read in any other way:
-//! `locks` says why.
+//! A file's bytes. No file of a user's is read in any other way: `descriptors` says why.
 #![allow(unsafe_code)]
 
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
 
 use sqlite3ext_sys::*;
 
-use super::{Db, ReadLock};
-use crate::error::{Result, bail, error};
+use super::ReadLock;
+use super::descriptors::{Descriptor, FileId};
+use crate::error::{Error, Result, bail, error};
 use crate::text;
 
 /// SQLite's Unix layer expects reads below 128 KiB.
 const LONGEST_READ: usize = 0x1f000;
 
-pub struct RawFile {
+/// A file of any kind. Several threads may read it at once.
+#[derive(Clone)]
+pub struct RawFile(pub(super) Arc<Descriptor>);
+
+fn cannot_read(offset: u64, is_cut_short: bool) -> Error {
+    let cause = if is_cut_short { ": it is cut short" } else { "; its disk may be failing" };
+    error!("cannot be read at byte {offset}{cause}")
+}
+
+/// Reads until the buffer is full or the file ends, and gives the number of bytes.
+pub(super) fn read_up_to(file: &impl FileExt, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match file.read_at(&mut buffer[filled..], offset + filled as u64) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+    Ok(filled)
+}
+
+impl RawFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let cannot_open = |cause| error!("cannot be opened: {cause}");
+        let metadata = path.metadata().map_err(cannot_open)?;
+        // Opening a pipe would wait for its writer.
+        if !metadata.is_file() {
+            bail!("expected a file, but found a folder or a device");
+        }
+        let descriptor = Descriptor::open(path, (metadata.dev(), metadata.ino()));
+        Ok(Self(descriptor.map_err(cannot_open)?.into()))
+    }
+
+    pub fn id(&self) -> FileId {
+        self.0.id()
+    }
+
+    pub fn size(&self) -> Result<u64> {
+        let metadata = self.0.file().metadata();
+        Ok(metadata.map_err(|cause| error!("its size cannot be read: {cause}"))?.len())
+    }
+
+    /// Fills the buffer from an offset.
+    pub fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        (self.0.file().read_exact_at(buffer, offset))
+            .map_err(|cause| cannot_read(offset, cause.kind() == ErrorKind::UnexpectedEof))
+    }
+}
+
+/// The file of one of the host's schemas, read through SQLite's own handle.
+pub struct HostFile {
     handle: *mut sqlite3_file,
-    _db: Arc<Db>,
     /// Keeps an attached schema, and so its handle, from going away.
-    _lock: Option<Arc<ReadLock>>,
+    _lock: Arc<ReadLock>,
 }
 
 // SAFETY: a Unix file handle is tied to no thread, and every call takes `&mut self`.
-unsafe impl Send for RawFile {}
+unsafe impl Send for HostFile {}
 
-impl RawFile {
-    /// The file of the main schema, if it is an ordinary file.
-    pub fn of_main(db: &Arc<Db>) -> Option<Self> {
-        db.unix_file("main").map(|handle| Self { handle, _db: db.clone(), _lock: None })
-    }
-
-    /// The file of a locked schema, if it is an ordinary file.
+impl HostFile {
+    /// None unless it is an ordinary file.
     pub fn locked_by(lock: &Arc<ReadLock>) -> Option<Self> {
-        let handle = lock.db.unix_file(&lock.schema)?;
-        Some(Self { handle, _db: lock.db.clone(), _lock: Some(lock.clone()) })
-    }
-
-    /// Opens a file of any kind, only to read its bytes.
-    pub fn open(path: &Path) -> Result<Self> {
-        let cannot_open = |cause| error!("cannot be opened: {cause}");
-        // Opening a pipe would wait for its writer.
-        if !path.metadata().map_err(cannot_open)?.is_file() {
-            bail!("expected a file, but found a folder or a device");
-        }
-        let db = Db::open_for_bytes(&std::path::absolute(path).map_err(cannot_open)?)?;
-        Self::of_main(&db).ok_or_else(|| error!("the host's file layer cannot read it"))
+        Some(Self { handle: lock.db.unix_file(&lock.schema)?, _lock: lock.clone() })
     }
 
     pub fn size(&mut self) -> Result<u64> {
@@ -57,16 +93,7 @@ impl RawFile {
     }
 
     /// Fills the buffer from an offset.
-    pub fn read(&mut self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        if !self.read_or_pad(offset, buffer)? {
-            bail!("cannot be read at byte {offset}: it is cut short");
-        }
-        Ok(())
-    }
-
-    /// Fills the buffer from an offset, with zeros past the file's end. False if there were any.
-    fn read_or_pad(&mut self, mut offset: u64, buffer: &mut [u8]) -> Result<bool> {
-        let mut is_whole = true;
+    pub fn read(&mut self, mut offset: u64, buffer: &mut [u8]) -> Result<()> {
         for part in buffer.chunks_mut(LONGEST_READ) {
             let (start, length) = (part.as_mut_ptr().cast(), part.len() as i32);
             // SAFETY: the file is open, and the method writes at most `length` bytes.
@@ -75,26 +102,22 @@ impl RawFile {
                     .xRead
                     .map(|method| method(self.handle, start, length, offset as i64) as u32)
             };
-            match code {
-                Some(SQLITE_OK) => {}
-                Some(SQLITE_IOERR_SHORT_READ) => is_whole = false,
-                _ => bail!("cannot be read at byte {offset}; its disk may be failing"),
+            if code != Some(SQLITE_OK) {
+                return Err(cannot_read(offset, code == Some(SQLITE_IOERR_SHORT_READ)));
             }
             offset += part.len() as u64;
         }
-        Ok(is_whole)
+        Ok(())
     }
 }
 
 /// The text of a file that a user named, and which may by mistake be an open database.
 pub fn read_text_file(path: &Path) -> Result<String> {
-    let mut file = RawFile::open(path)?;
-    let size = path.metadata().map_or(0, |metadata| metadata.len());
+    let file = RawFile::open(path)?;
+    let size = file.size()?;
     text::check_size(size)?;
     let mut bytes = vec![0; size as usize];
     // The driver's files claim the size of a page, whatever they hold.
-    if !file.read_or_pad(0, &mut bytes)? {
-        bytes.truncate(bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1));
-    }
-    Ok(text::decode(&bytes).into_owned())
+    let length = read_up_to(file.0.file(), 0, &mut bytes).map_err(|_| cannot_read(0, false))?;
+    Ok(text::decode(&bytes[..length]).into_owned())
 }

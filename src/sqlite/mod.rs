@@ -2,23 +2,25 @@
 
 mod api;
 mod database;
+mod descriptors;
 mod entry;
 mod file;
 mod function;
-mod locks;
 mod memo;
 mod read_lock;
+mod shared_locks;
 mod statement;
 pub mod table;
 mod value;
+mod vfs;
 
 pub use api::glob_matches;
 pub use database::{Db, mark_worker_thread};
+pub use descriptors::{FileId, apart, close_unused, file_id};
 pub(crate) use entry::entry_point;
 pub use entry::initialise;
-pub use file::{RawFile, read_text_file};
+pub use file::{HostFile, RawFile, read_text_file};
 pub use function::{Aggregate, Body, Call, Effect, Function};
-pub use locks::{FileId, file_id};
 pub use read_lock::ReadLock;
 pub use statement::Statement;
 pub use value::Value;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::handles::{open_pages, read_header};
 use super::pages::{self, Pages};
 use crate::error::Result;
-use crate::sqlite::{Db, RawFile, ReadLock};
+use crate::sqlite::{Db, ReadLock};
 use crate::workers::Workers;
 
 /// Where a database is.
@@ -48,9 +48,9 @@ impl ReadTransaction {
             Location::File(path) => path,
         };
         let db = Db::open_to_read(path)?;
-        let header = RawFile::of_main(&db).and_then(|mut file| read_header(&mut file));
+        let header = db.database().and_then(|database| read_header(&database.file));
         if header.is_some_and(|header| pages::uses_wal(&header)) && !wal_path(path).exists() {
-            // A normal reader would leave -wal and -shm files, or fail in a read-only folder.
+            // With no log, the file holds everything, and there is no index to lock.
             return Self::unlocked(path);
         }
         Self::begin(db, "main", true)
@@ -63,6 +63,7 @@ impl ReadTransaction {
 
     fn begin(db: Arc<Db>, schema: &str, is_locked: bool) -> Result<Self> {
         let lock = ReadLock::take(db, schema)?;
+        let is_locked = is_locked && !lock.db.database().is_some_and(|it| it.lacks_locks());
         let pages = open_pages(&lock).map(Arc::new);
         Ok(Self { lock, pages, is_locked, watched: None, is_rewritten: AtomicBool::new(false) })
     }

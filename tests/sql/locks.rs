@@ -82,7 +82,7 @@ fn a_topology_that_leads_to_a_database_keeps_its_locks() {
 }
 
 #[test]
-fn a_locked_file_costs_one_descriptor_until_it_is_unlocked() {
+fn a_locked_file_costs_one_descriptor_until_the_host_closes_it() {
     let folder = folder();
     let (root, reader) = (folder.path(), Host::empty());
     let writer = writing(root, "WAL", "IMMEDIATE");
@@ -94,10 +94,54 @@ fn a_locked_file_costs_one_descriptor_until_it_is_unlocked() {
         targets.filter(|target| is_it(&target.to_string_lossy())).count()
     };
     for _ in 0..20 {
-        reader.error(&format!("SELECT rocprof_open({})", literal(&shared_memory)));
+        reader.error(&format!("SELECT rocprof_load_definitions({})", literal(&shared_memory)));
     }
     assert_eq!(descriptors(), 2);
     drop(writer);
     reader.rows(&format!("SELECT rocprof_open({})", literal(root)));
     assert_eq!(descriptors(), 0);
+}
+
+#[test]
+fn a_folder_of_held_databases_costs_no_descriptor_for_each() {
+    let folder = folder();
+    trace().kernel("k", 0..5).write(folder.path().join("app_results.db"));
+    let hold = |number| {
+        format!(
+            "ATTACH '{number}.db' AS d{number}; PRAGMA d{number}.journal_mode = WAL;
+             CREATE TABLE d{number}.notes(x);"
+        )
+    };
+    // Each takes three of the host's descriptors, which leaves about ten.
+    let script = (0..10).map(hold).collect::<String>() + "SELECT 'opened', rocprof_open('.')";
+    let output = Shell::default().in_folder(folder.path()).ulimit("-n 44").run(&script);
+    assert!(output.ends_with("opened|1"), "{output}");
+}
+
+#[test]
+fn a_trace_that_is_being_read_keeps_writers_from_changing_it() {
+    for mode in JOURNAL_MODES {
+        let writer = trace().prelude(&format!("PRAGMA journal_mode = {mode}"));
+        let writer = writer.each(0..5000, |trace, at| trace.kernel("k", at..at + 1)).build();
+        let table = writer.value("SELECT name FROM sqlite_master WHERE name GLOB '*l_dispatch_*'");
+        writer.run("PRAGMA busy_timeout = 0");
+        let reader = Host::on(writer.path());
+        let mut statement = reader.db.prepare("SELECT start_ns FROM rocprof_kernels").unwrap();
+        let mut rows = statement.query_map([], |_| Ok(())).unwrap().map(Result::unwrap);
+        rows.next();
+        let deleted = writer.try_rows(&format!("DELETE FROM {table}"));
+        assert_eq!(deleted.is_ok(), mode == "WAL");
+        writer.rows("PRAGMA wal_checkpoint(TRUNCATE)");
+        assert_eq!(rows.count(), 4999);
+        writer.run(&format!("DELETE FROM {table}"));
+        assert_eq!(writer.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0], 0);
+    }
+}
+
+#[test]
+fn sql_can_open_nothing_through_our_file_layer() {
+    let host = varied().build();
+    Host::on(host.path());
+    let uri = format!("file:{}?vfs=rocprof-sqlite", host.path().display());
+    assert_error!(host, format!("ATTACH {} AS again", literal(uri)), "unable to open");
 }

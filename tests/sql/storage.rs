@@ -152,6 +152,29 @@ fn a_finished_wal_trace_is_read_without_making_files() {
 }
 
 #[test]
+fn a_long_log_is_read_whether_its_writer_lives_or_not_and_no_file_changes() {
+    let writer = varied().prelude("PRAGMA page_size = 512; PRAGMA journal_mode = WAL").build();
+    // Its index has several regions.
+    writer.run(&format!(
+        "PRAGMA wal_autocheckpoint = 0; CREATE TABLE filler AS SELECT zeroblob(5000000);
+         DELETE FROM {} WHERE id > 10",
+        dispatch_table(&writer)
+    ));
+    assert_rows!(Host::on(writer.path()), CALLS, [[10]]);
+    for endings in [&["", "-wal", "-shm"][..], &["", "-wal"]] {
+        let folder = folder();
+        let names = || endings.iter().map(|ending| format!("app_results.db{ending}"));
+        for name in names() {
+            std::fs::copy(writer.path().with_file_name(&name), folder.path().join(name)).unwrap();
+        }
+        let read = |name| std::fs::read(folder.path().join(name)).unwrap();
+        let before = Vec::from_iter(names().map(read));
+        assert_rows!(Host::on(&folder), CALLS, [[10]]);
+        assert!(names().map(read).eq(before) && listing(&folder).len() == endings.len());
+    }
+}
+
+#[test]
 fn the_hosts_locks_survive_our_reads() {
     let host = trace()
         .prelude("PRAGMA page_size = 512")

@@ -36,8 +36,7 @@ pub fn function() -> Function {
 }
 
 fn export(connection: &Connection, path: &Path) -> Result<usize> {
-    new_file::write(path, |draft| {
-        let mut file = draft.as_file();
+    new_file::write(path, |mut file| {
         if path.extension().is_none_or(|extension| extension != "gz") {
             return write(connection, &mut file, path);
         }

@@ -59,8 +59,7 @@ impl TextFile {
             Some(content) => (Box::new(io::Cursor::new(content.clone())), content.len() as u64),
             None => {
                 let file = RawFile::open(&self.path)?;
-                // SQLite gives a file of one byte the size 0.
-                let size = self.path.metadata().map_or(0, |metadata| metadata.len());
+                let size = file.size()?;
                 (Box::new(FileReader { file, left: 0..size }), size)
             }
         };
