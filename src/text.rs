@@ -57,7 +57,21 @@ pub fn shorten(text: &str, most: usize) -> String {
             short.push(character);
         }
     }
-    short
+    show_direction_marks(&short)
+}
+
+/// Text with escapes for the characters that would reorder or break the text around them.
+pub fn show_direction_marks(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match u32::from(character) {
+            mark @ (0x61c | 0x200e | 0x200f | 0x2028..=0x202e | 0x2066..=0x2069) => {
+                let _ = write!(shown, "\\u{mark:04x}");
+            }
+            _ => shown.push(character),
+        }
+    }
+    shown
 }
 
 /// Users' text for a message.

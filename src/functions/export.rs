@@ -21,6 +21,9 @@ const TABLES: [&str; 8] = [
     "findings",
     "steps",
 ];
+/// An export is passed on, and a command's arguments may hold secrets.
+const PROCESS_COLUMNS: &str =
+    "process, rank, pid, hostname, program AS command, pass, path, start_ns, end_ns";
 /// Each gives a table `summary_by_...`.
 const GROUPINGS: [&str; 2] = ["label", "category"];
 /// These read arguments, counters and PC samples, whose faults should not cost the other tables.
@@ -60,7 +63,10 @@ fn write_tables(connection: &Connection, file: &Arc<Db>) -> Result<usize> {
     ])?;
     info.step()?;
     file.execute("CREATE TABLE export_omissions (table_name TEXT, error TEXT)")?;
-    let live = |name: &str| (name.to_string(), format!("SELECT * FROM main.rocprof_{name}"));
+    let live = |name: &str| {
+        let columns = if name == "processes" { PROCESS_COLUMNS } else { "*" };
+        (name.to_string(), format!("SELECT {columns} FROM main.rocprof_{name}"))
+    };
     let grouped = |names| {
         let select = format!("SELECT * FROM main.rocprof_summary WHERE names = '{names}'");
         (format!("summary_by_{names}"), select)

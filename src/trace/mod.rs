@@ -24,6 +24,7 @@ pub mod passes;
 pub mod pauses;
 pub mod pc_samples;
 mod process;
+pub mod program;
 pub mod query;
 mod reader;
 pub mod recorded_agent;

@@ -3,6 +3,7 @@ use crate::connection::Connection;
 use crate::error::Result;
 use crate::sqlite::table::{Request, Rows, columns, extra};
 use crate::trace::OfProcess;
+use crate::trace::program::program;
 use crate::trace::span::Span;
 
 type Row = OfProcess<Option<Span>>;
@@ -24,6 +25,8 @@ pub fn table() -> Table<Row> {
         trace_format Text "`rocpd`, `rocprofv3-csv`, `rocprofv3-json`, `pytorch`, `rpd`, \
             `rocprof-csv` or `rocprof-compute`"
             => row.0.recording.origin.format,
+        program Text "The name of its program, with no folder, variables or arguments"
+            => row.0.info().command.as_deref().and_then(program),
     ]));
     Table {
         name: "rocprof_processes",

@@ -38,6 +38,7 @@ mod occupancy;
 mod opening;
 mod operators;
 mod output;
+mod passed_on;
 mod pc_samples;
 mod peers;
 mod pinning;

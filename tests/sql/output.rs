@@ -33,9 +33,13 @@ fn an_export_holds_what_the_live_tables_do() {
             Some(names @ ("label" | "category")) => format!("summary WHERE names = '{names}'"),
             _ => name.into(),
         };
+        let columns = match name {
+            "processes" => "process, rank, pid, hostname, 'python', pass, path, start_ns, end_ns",
+            _ => "*",
+        };
         assert_eq!(
             host.rows(&format!("SELECT * FROM out.{name}")),
-            host.rows(&format!("SELECT * FROM {live}{source}")),
+            host.rows(&format!("SELECT {columns} FROM {live}{source}")),
             "{name}"
         );
     }

@@ -12,6 +12,7 @@ use super::Function;
 use crate::connection::Connection;
 use crate::error::{Result, error};
 use crate::sqlite::{Body, Effect, Value};
+use crate::text;
 
 const PAGE: &str = concat!(
     include_str!("page/parts.html"),
@@ -68,5 +69,6 @@ fn report(connection: &Connection, base: Option<&str>) -> Result<String> {
     // The name's ending turns escaping on.
     environment
         .render_named_str("report.html", PAGE, context)
+        .map(|page| text::show_direction_marks(&page))
         .map_err(|cause| error!("the report cannot be rendered: {cause}"))
 }
