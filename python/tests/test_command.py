@@ -179,6 +179,12 @@ def test_a_formula_stays_text_in_csv():
     assert row == ["'=1+1", "'+x", "'-x", "' =x", "-1", "-2.5", 'a,"b', ""]
 
 
+def test_a_semicolon_starts_no_cell_in_csv():
+    sql = """SELECT 'a;=F(1)' AS "b;c", 'plain'  AS d"""
+    assert run("query", sql, "--format", "csv") == '"b;c",d\n"a;=F(1)",plain\n'
+    assert run("query", "SELECT NULL AS a", "--format", "csv") == 'a\n""\n'
+
+
 def test_values_are_printed_exactly():
     sql = "SELECT 9007199254740993 AS a, '007' AS a, 0.1 + 0.2 AS b, x'ff' AS c, 9e999 AS d"
     assert rows(sql) == [{"a": 2**53 + 1, "a:1": "007", "b": 0.1 + 0.2, "c": "ff", "d": 9e999}]
@@ -194,7 +200,7 @@ def test_a_query_with_no_rows_keeps_its_header():
 
 def test_the_last_statement_of_a_script_is_printed():
     script = b"CREATE TEMP TABLE t AS SELECT ';' AS a; SELECT 1;\nSELECT * FROM t;; -- done"
-    assert run("query", "-", "--format", "csv", input=script) == "a\n;\n"
+    assert run("query", "-", "--format", "csv", input=script) == 'a\n";"\n'
 
 
 def test_the_window_and_the_anchor_apply(tmp_path):
@@ -211,6 +217,59 @@ def test_a_closed_pipe_ends_it_quietly():
         process.stdout.close()
         assert process.wait(60) == -signal.SIGPIPE
         assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("redirection", [">&-", ">/dev/full", ">/dev/full 2>&1", ">&- 2>&-"])
+@pytest.mark.parametrize(
+    "arguments",
+    ["compare a.json a.json", "compare a.json b.json", "summary a.json", "query 'SELECT 1'", "-h"],
+)
+def test_output_that_cannot_be_written_exits_2(tmp_path, arguments, redirection):
+    build(tmp_path / "a.json"), build(tmp_path / "b.json", gemm_ns=200_000)
+    script = f"{COMMAND} {arguments} {redirection}"
+    done = subprocess.run(script, shell=True, cwd=tmp_path, capture_output=True)
+    assert done.returncode == 2 and done.stderr.count(b"\n") == ("2>" not in redirection)
+
+
+def test_compare_exits_2_if_its_reader_has_left(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    base = build(tmp_path / "a.json")
+    for other in [base, build(tmp_path / "b.json", gemm_ns=200_000)]:
+        for errors in [subprocess.DEVNULL, writer]:
+            command = [COMMAND, "compare", base, other]
+            assert subprocess.run(command, stdout=writer, stderr=errors).returncode == 2
+    os.close(writer)
+
+
+def test_closed_input_and_error_streams_change_no_verdict(tmp_path):
+    build(tmp_path / "a.json"), build(tmp_path / "b.json", gemm_ns=200_000)
+    for other, status in [("a.json", 0), ("b.json", 1), ("absent", 2)]:
+        script = f"{COMMAND} compare a.json {other} <&- 2>&- >/dev/null"
+        assert subprocess.run(script, shell=True, cwd=tmp_path).returncode == status
+
+
+@pytest.mark.parametrize(
+    "fault", ["sys.modules['apsw'] = None", "import apsw; del apsw.Connection"]
+)
+def test_a_broken_installation_exits_2(fault):
+    script = f"import sys; {fault}\nfrom rocprof_sqlite.command.main import main; main()"
+    command = [sys.executable, "-c", script, "compare", "before", "after"]
+    done = subprocess.run(command, capture_output=True)
+    assert done.returncode == 2 and b"apsw" in done.stderr
+
+
+def test_a_report_that_is_killed_while_it_is_written_leaves_nothing(tmp_path):
+    trace = build(tmp_path / "run.json")
+    script = (
+        "import resource, signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL)\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))\n"
+        "from rocprof_sqlite.command.main import main; main()"
+    )
+    command = [sys.executable, "-B", "-c", script, "report", trace, "-o", tmp_path / "page.html"]
+    assert subprocess.run(command).returncode == -signal.SIGXFSZ
+    assert os.listdir(tmp_path) == ["run.json"]
 
 
 def test_a_terminal_shows_progress_and_ctrl_c_stops_a_query(tmp_path):

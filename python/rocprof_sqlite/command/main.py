@@ -1,198 +1,37 @@
-"""The command's arguments and exit status."""
+"""The command's exit status. Python's own for any failure is 1, which here means a regression."""
 
 from __future__ import annotations
 
-import functools
 import io
 import os
 import signal
 import sys
-from collections.abc import Callable
-from typing import Any
+import traceback
+from contextlib import suppress
 
-import apsw
-import click
-
-from . import query as queries
-from .compare import compare as compare_runs
-from .database import EXPORT_APPLICATION_ID, Database, Scope, application_id, stop_queries_on_ctrl_c
-from .summary import screen
-from .text import WIDTH, count, progress, show, visible
-
-REGRESSION, BAD_INPUT, INTERRUPTED = 1, 2, 130
-
-_paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-_output = click.option(
-    "-o", "--output", required=True, metavar="FILE", help="A new file. None is overwritten."
-)
+FAILED, INTERRUPTED = 2, 130
 
 
-def _scoped(command: Callable[..., None]) -> Callable[..., None]:
-    @click.option(
-        "--from",
-        "start",
-        metavar="BOUND",
-        help="Where the window starts: 25%, 1.5s, step:3, marker:NAME, kernel:GLOB, call:NAME "
-        "or a timestamp.",
-    )
-    @click.option("--to", "end", metavar="BOUND", help="Where it ends, such as step:-1.")
-    @click.option("--anchor", help="What begins a step: marker:NAME, call:NAME or kernel:GLOB.")
-    @functools.wraps(command)
-    def scoped(start: str | None, end: str | None, anchor: str | None, **others: Any) -> None:
-        command(scope=Scope(start, end, anchor), **others)
-
-    return scoped
-
-
-def _examples(*commands: str) -> str:
-    return "\b\nExamples:\n" + "\n".join(f"  rocprof-sqlite {command}" for command in commands)
-
-
-@click.group(
-    invoke_without_command=True,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": WIDTH},
-    epilog=_examples(
-        "summary run/",
-        'query "SELECT * FROM top_kernels LIMIT 5" run/',
-        "report run/ -o report.html",
-        "timeline run/ --from step:3 --to step:4 -o steps.json.gz",
-        "compare before/ after/ --fail-above 3",
-    ),
-)
-@click.version_option(package_name="rocprof-sqlite", message="%(package)s %(version)s")
-@click.pass_context
-def commands(context: click.Context) -> None:
-    """Answers from traces of programs on AMD GPUs.
-
-    A PATH is a file, folder or glob from rocprofv3, the PyTorch profiler, rpd, rocprof or
-    rocprof-compute. Traces are only ever read.
-    """
-    if context.invoked_subcommand is None:
-        click.echo(context.get_help())
-
-
-@commands.command(epilog=_examples("summary run/", "summary app_results.db --from step:3"))
-@_paths
-@_scoped
-def summary(paths: tuple[str, ...], scope: Scope) -> None:
-    """Print one screen: time, steps, top kernels and findings."""
-    with progress("reading the trace"):
-        lines = screen(Database().open(paths, scope), paths, scope)
-    show(lines)
-
-
-@commands.command(
-    epilog=_examples(
-        'query "SELECT * FROM kernels_summary" run/ --format csv',
-        "query \"SELECT rocprof_export('baseline.db')\" run/",
-        'query "SELECT signature FROM rocprof_help"',
-    )
-)
-@click.argument("sql")
-@click.argument("paths", metavar="[PATH]...", nargs=-1)
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(list(queries.FORMATS)),
-    default="table",
-    show_default=True,
-    help="How to print the rows.",
-)
-@_scoped
-def query(sql: str, paths: tuple[str, ...], output_format: str, scope: Scope) -> None:
-    """Run SQL, and print a table, CSV or JSON.
-
-    Of several statements, the last one's rows are printed. With - as SQL, it is read from
-    standard input.
-    """
-    sql = sys.stdin.read() if sql == "-" else sql
-    application = application_id(paths[0]) if len(paths) == 1 else None
-    if application == EXPORT_APPLICATION_ID and scope.arguments():
-        raise click.UsageError("an export has no events, so it takes no --from, --to or --anchor")
-    with progress("opening the trace"):
-        database = Database(None if application is None else paths[0])
-        database.open(() if application == EXPORT_APPLICATION_ID else paths, scope)
-    queries.run(database, sql, output_format)
-
-
-@commands.command(
-    epilog=_examples("report run/ -o report.html", "report after/ --base before/ -o report.html")
-)
-@_paths
-@_output
-@click.option("--base", metavar="PATH", help="A trace or an export, to show what changed since.")
-@_scoped
-def report(paths: tuple[str, ...], output: str, base: str | None, scope: Scope) -> None:
-    """Write a report as one offline HTML page."""
-    if os.path.lexists(output):
-        raise click.ClickException(
-            f"'{output}' exists, and is never overwritten; remove it or choose another name"
-        )
-    with progress("making the report"):
-        database = Database().open(paths, scope)
-        if base is None:
-            page = database.value("SELECT rocprof_report()")
-        else:
-            page = database.value("SELECT rocprof_report(?)", base)
-    file = open(output, "x", encoding="utf-8")
-    try:
-        with file:
-            file.write(page)
-    except BaseException:
-        os.remove(output)
-        raise
-    show([f"Wrote {visible(output)}"])
-
-
-@commands.command(epilog=_examples("timeline run/ --from step:3 --to step:4 -o steps.json.gz"))
-@_paths
-@_output
-@_scoped
-def timeline(paths: tuple[str, ...], output: str, scope: Scope) -> None:
-    """Write a timeline for Perfetto.
-
-    It is Chrome trace JSON, gzipped if FILE ends in .gz.
-    """
-    with progress("writing the timeline"):
-        events = Database().open(paths, scope).value("SELECT rocprof_export_timeline(?)", output)
-    show([f"Wrote {count(events, 'event')} to {visible(output)}; open it at ui.perfetto.dev"])
-
-
-@commands.command(
-    epilog=_examples("compare before/ after/", "compare baseline.db run/ --fail-above 3")
-)
-@click.argument("base")
-@click.argument("other")
-@click.option(
-    "--fail-above",
-    "limit",
-    type=float,
-    default=5,
-    show_default=True,
-    metavar="PERCENT",
-    help="The growth that is allowed.",
-)
-@_scoped
-def compare(base: str, other: str, limit: float, scope: Scope) -> None:
-    """Print what changed, and exit 1 on a regression.
-
-    It judges the median steady step's compute time, or without steps on both sides, all kernel
-    time less collectives. Either side may be a file from rocprof_export.
-    """
-    if not limit >= 0:
-        raise click.UsageError(f"expected --fail-above to be 0 or more, but found {limit:g}")
-    with progress("comparing"):
-        lines, failed = compare_runs(base, other, scope, limit)
-    show(lines)
-    if failed:
-        sys.exit(REGRESSION)
+def _fail(message: str) -> int:
+    with suppress(OSError):
+        print(f"rocprof-sqlite: {message}", file=sys.stderr, flush=True)
+    return FAILED
 
 
 def _run() -> int:
+    # Imported here, so that a broken installation is a failure like any other.
+    import apsw
+    import click
+
+    from .commands import commands
+    from .database import stop_queries_on_ctrl_c
+    from .text import visible
+
+    stop_queries_on_ctrl_c()
     try:
-        commands.main(prog_name="rocprof-sqlite", standalone_mode=False)
+        status: int | None = commands.main(prog_name="rocprof-sqlite", standalone_mode=False)
         sys.stdout.flush()
-        return 0
+        return status or 0
     except (click.Abort, apsw.InterruptError):
         return INTERRUPTED
     except click.ClickException as error:
@@ -203,17 +42,28 @@ def _run() -> int:
         message = str(error).removeprefix("rocprof_open: ")
     except MemoryError:
         message = "out of memory; choose a window with --from and --to"
-    click.echo(f"rocprof-sqlite: {visible(message)}", err=True)
-    return BAD_INPUT
+    return _fail(visible(message))
 
 
 def main() -> None:
-    # A closed pipe ends the command quietly, as it does `cat`, and never with a regression's 1.
+    # A closed pipe ends the command quietly, as it does `cat`.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    sys.stdin = sys.stdin or io.StringIO()
+    sys.stderr = sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    stop_queries_on_ctrl_c()
+    status = FAILED
     try:
-        sys.exit(_run())
+        status = _run() if sys.stdout else _fail("standard output is closed; send it to /dev/null")
     except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
+        status = INTERRUPTED
+    except BaseException:
+        with suppress(BaseException):
+            traceback.print_exc()
+    try:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+    except OSError:
+        # Python would try again on its way out, and exit with 120.
+        os._exit(max(status, FAILED))
+    sys.exit(status)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -21,6 +21,7 @@ Rows = Iterator[Sequence[Any]]
 
 # Aligning needs the rows in memory, so a long result is printed in pages.
 PAGE_ROWS = 2000
+_NEEDS_QUOTES = re.compile('[,;"]')
 
 
 def _text(cell: Any) -> str:
@@ -47,12 +48,14 @@ def _table(columns: list[str], rows: Rows) -> None:
 
 def _csv_cell(cell: Any) -> str:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{_text(cell)}" if is_formula else _text(cell)
+    text = f"'{_text(cell)}" if is_formula else _text(cell)
+    # Spreadsheets of many countries split at a semicolon, which the csv module cannot quote for.
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _csv(columns: list[str], rows: Rows) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerows(map(_csv_cell, row) for row in chain([columns], rows))
+    for row in chain([columns], rows):
+        sys.stdout.write((",".join(map(_csv_cell, row)) or '""') + "\n")
 
 
 def _json_cell(cell: Any) -> str:

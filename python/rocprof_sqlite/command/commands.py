@@ -1,0 +1,186 @@
+"""The commands and their arguments."""
+
+from __future__ import annotations
+
+import functools
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from . import new_file
+from . import query as queries
+from .compare import compare as compare_runs
+from .database import EXPORT_APPLICATION_ID, Database, Scope, application_id
+from .summary import screen
+from .text import WIDTH, count, progress, show, visible
+
+REGRESSION = 1
+
+_paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+_output = click.option(
+    "-o", "--output", required=True, metavar="FILE", help="A new file. None is overwritten."
+)
+
+
+def _scoped(command: Callable[..., None]) -> Callable[..., None]:
+    @click.option(
+        "--from",
+        "start",
+        metavar="BOUND",
+        help="Where the window starts: 25%, 1.5s, step:3, marker:NAME, kernel:GLOB, call:NAME "
+        "or a timestamp.",
+    )
+    @click.option("--to", "end", metavar="BOUND", help="Where it ends, such as step:-1.")
+    @click.option("--anchor", help="What begins a step: marker:NAME, call:NAME or kernel:GLOB.")
+    @functools.wraps(command)
+    def scoped(start: str | None, end: str | None, anchor: str | None, **others: Any) -> None:
+        command(scope=Scope(start, end, anchor), **others)
+
+    return scoped
+
+
+def _examples(*commands: str) -> str:
+    return "\b\nExamples:\n" + "\n".join(f"  rocprof-sqlite {command}" for command in commands)
+
+
+@click.group(
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": WIDTH},
+    epilog=_examples(
+        "summary run/",
+        'query "SELECT * FROM top_kernels LIMIT 5" run/',
+        "report run/ -o report.html",
+        "timeline run/ --from step:3 --to step:4 -o steps.json.gz",
+        "compare before/ after/ --fail-above 3",
+    ),
+)
+@click.version_option(package_name="rocprof-sqlite", message="%(package)s %(version)s")
+@click.pass_context
+def commands(context: click.Context) -> None:
+    """Answers from traces of programs on AMD GPUs.
+
+    A PATH is a file, folder or glob from rocprofv3, the PyTorch profiler, rpd, rocprof or
+    rocprof-compute. Traces are only ever read.
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+@commands.command(epilog=_examples("summary run/", "summary app_results.db --from step:3"))
+@_paths
+@_scoped
+def summary(paths: tuple[str, ...], scope: Scope) -> None:
+    """Print one screen: time, steps, top kernels and findings."""
+    with progress("reading the trace"):
+        lines = screen(Database().open(paths, scope), paths, scope)
+    show(lines)
+
+
+@commands.command(
+    epilog=_examples(
+        'query "SELECT * FROM kernels_summary" run/ --format csv',
+        "query \"SELECT rocprof_export('baseline.db')\" run/",
+        'query "SELECT signature FROM rocprof_help"',
+    )
+)
+@click.argument("sql")
+@click.argument("paths", metavar="[PATH]...", nargs=-1)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(list(queries.FORMATS)),
+    default="table",
+    show_default=True,
+    help="How to print the rows.",
+)
+@_scoped
+def query(sql: str, paths: tuple[str, ...], output_format: str, scope: Scope) -> None:
+    """Run SQL, and print a table, CSV or JSON.
+
+    Of several statements, the last one's rows are printed. With - as SQL, it is read from
+    standard input.
+    """
+    sql = sys.stdin.read() if sql == "-" else sql
+    application = application_id(paths[0]) if len(paths) == 1 else None
+    if application == EXPORT_APPLICATION_ID and scope.arguments():
+        raise click.UsageError("an export has no events, so it takes no --from, --to or --anchor")
+    with progress("opening the trace"):
+        database = Database(None if application is None else paths[0])
+        database.open(() if application == EXPORT_APPLICATION_ID else paths, scope)
+    queries.run(database, sql, output_format)
+
+
+@commands.command(
+    epilog=_examples("report run/ -o report.html", "report after/ --base before/ -o report.html")
+)
+@_paths
+@_output
+@click.option("--base", metavar="PATH", help="A trace or an export, to show what changed since.")
+@_scoped
+def report(paths: tuple[str, ...], output: str, base: str | None, scope: Scope) -> None:
+    """Write a report as one offline HTML page."""
+    if os.path.lexists(output):
+        raise click.ClickException(
+            f"'{output}' exists, and is never overwritten; remove it or choose another name"
+        )
+    with progress("making the report"):
+        database = Database().open(paths, scope)
+        if base is None:
+            page = database.value("SELECT rocprof_report()")
+        else:
+            page = database.value("SELECT rocprof_report(?)", base)
+    new_file.write(output, page.encode())
+    show([f"Wrote {visible(output)}"])
+
+
+@commands.command(epilog=_examples("timeline run/ --from step:3 --to step:4 -o steps.json.gz"))
+@_paths
+@_output
+@_scoped
+def timeline(paths: tuple[str, ...], output: str, scope: Scope) -> None:
+    """Write a timeline for Perfetto.
+
+    It is Chrome trace JSON, gzipped if FILE ends in .gz.
+    """
+    with progress("writing the timeline"):
+        events = Database().open(paths, scope).value("SELECT rocprof_export_timeline(?)", output)
+    show([f"Wrote {count(events, 'event')} to {visible(output)}; open it at ui.perfetto.dev"])
+
+
+@commands.command(
+    epilog=_examples("compare before/ after/", "compare baseline.db run/ --fail-above 3")
+)
+@click.argument("base")
+@click.argument("other")
+@click.option(
+    "--fail-above",
+    "limit",
+    type=float,
+    default=5,
+    show_default=True,
+    metavar="PERCENT",
+    help="The growth that is allowed.",
+)
+@_scoped
+def compare(base: str, other: str, limit: float, scope: Scope) -> None:
+    """Print what changed, and exit 1 on a regression.
+
+    It judges the median steady step's compute time, or without steps on both sides, all kernel
+    time less collectives. Either side may be a file from rocprof_export.
+    """
+    if not limit >= 0:
+        raise click.UsageError(f"expected --fail-above to be 0 or more, but found {limit:g}")
+    # A script must not take a verdict that nobody could read for any other outcome.
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    try:
+        with progress("comparing"):
+            lines, failed = compare_runs(base, other, scope, limit)
+        show(lines)
+    except BrokenPipeError:
+        raise click.ClickException("the output was closed before the verdict") from None
+    if failed:
+        click.get_current_context().exit(REGRESSION)
