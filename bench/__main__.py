@@ -12,6 +12,7 @@ from pathlib import Path
 from bench import analyses as analysis_targets
 from bench import baselines, traces
 from bench import formats as text_formats
+from bench import growth as summary_growth
 from bench import joins as join_targets
 from bench import kernels as kernel_targets
 from bench import pc_samples as sample_targets
@@ -160,6 +161,10 @@ def tables(inputs: Inputs) -> None:
     table_growth.growth(inputs.folder / "seed.db", inputs.folder)
 
 
+def growth(inputs: Inputs) -> None:
+    summary_growth.measure(inputs.folder)
+
+
 def formats(inputs: Inputs) -> None:
     text_formats.csv(inputs.csv or inputs.folder / "seed_kernel_trace.csv", inputs.folder)
     text_formats.pytorch(inputs.pytorch or inputs.folder / "seed.json", inputs.folder)
@@ -245,6 +250,7 @@ def main() -> None:
         kernels,
         jobs,
         tables,
+        growth,
         formats,
         pc_samples,
         devices,

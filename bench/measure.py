@@ -7,6 +7,7 @@ import re
 import sqlite3
 import statistics
 import subprocess
+import sys
 import time
 import timeit
 from collections.abc import Callable
@@ -41,6 +42,17 @@ def shell(database: Path | str, *commands: str, **variables: str) -> Run:
     """A fresh sqlite3 shell that runs some commands."""
     command, environment = _command(database, commands), os.environ | variables
     return lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=environment)
+
+
+def command(*arguments: object, **variables: str) -> Run:
+    """The checkout's `rocprof-sqlite` command, on the built library."""
+    start = (
+        f"import rocprof_sqlite; rocprof_sqlite.loadable_path = lambda: {LIBRARY!r}\n"
+        "from rocprof_sqlite.command.main import main; main()"
+    )
+    words = [sys.executable, "-c", start, *map(str, arguments)]
+    environment = os.environ | variables | {"PYTHONPATH": str(Path("python").resolve())}
+    return lambda: subprocess.run(words, check=True, stdout=subprocess.DEVNULL, env=environment)
 
 
 def peak_bytes(database: Path | str, *commands: str, **variables: str) -> int:

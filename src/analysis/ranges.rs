@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use super::containment;
 use super::launched::Moment;
 use crate::budget::Weigh;
 use crate::error::Result;
@@ -100,36 +101,34 @@ impl Ranges {
 
 /// Sets each range's parent, depth and nested time. The ranges are in order.
 fn nest(ranges: &mut [Range], reader: &Reader) -> Result<()> {
-    // Open ranges, each with how far those inside it reach. In `chain`, each holds the next.
-    // Those in `crossed` are overlapped by a later one, which is inner to all that they hold.
-    let (mut chain, mut crossed) = (Vec::<(usize, i64)>::new(), Vec::<(usize, i64)>::new());
-    for index in 0..ranges.len() {
-        let Range { span, thread, .. } = ranges[index];
-        let is_open = |outer: &Range| outer.thread == thread && span.start <= outer.span.end;
-        let holds = |outer: &Range| is_open(outer) && span.end <= outer.span.end;
-        crossed.retain(|(outer, _)| is_open(&ranges[*outer]));
-        while let Some(left) = chain.pop_if(|(outer, _)| !holds(&ranges[*outer])) {
-            if is_open(&ranges[left.0]) {
-                crossed.try_push(left)?;
+    let clipped = reader.window.filter(|it| it.mode == Mode::Clipped && !it.span.is_reversed());
+    let limits = clipped.map_or(Span { start: i64::MIN, end: i64::MAX }, |window| window.span);
+    let mut first = 0;
+    for of_thread in ranges.chunk_by_mut(|a, b| a.thread == b.thread) {
+        // Each holds the next.
+        let (mut chain, mut do_some_cross) = (Vec::<usize>::new(), false);
+        for index in 0..of_thread.len() {
+            let span = of_thread[index].span;
+            let holds = |outer: Span| span.start.max(span.end) <= outer.end;
+            while let Some(left) = chain.pop_if(|outer| !holds(of_thread[*outer].span)) {
+                do_some_cross |= span.start < of_thread[left].span.end;
+            }
+            of_thread[index].depth = chain.len() as u32;
+            if let Some(&parent) = chain.last() {
+                of_thread[index].parent = (first + parent) as u32;
+                let time = span.clip(limits).length().max(0) as u64;
+                of_thread[parent].nested = of_thread[parent].nested.saturating_add(time);
+            }
+            chain.try_push(index)?;
+        }
+        if do_some_cross {
+            let spans = try_collect(of_thread.iter().map(|range| range.span))?;
+            let measured = containment::measure(&spans, limits, &reader.workers)?;
+            for (range, measured) in of_thread.iter_mut().zip(measured) {
+                (range.depth, range.nested) = measured;
             }
         }
-        ranges[index].parent = chain.last().map_or(NO_RANGE, |(parent, _)| *parent as u32);
-        ranges[index].depth = chain.len().saturating_sub(1) as u32;
-        for (outer, reached) in chain.last_mut().into_iter().chain(&mut crossed) {
-            let whole = ranges[*outer].span;
-            if span.end <= whole.end {
-                let added = Span { start: span.start.max(*reached), end: span.end.max(*reached) };
-                let counted = reader.window.and_then(|window| window.admit(whole, None));
-                ranges[*outer].nested +=
-                    added.clip(counted.unwrap_or(whole)).length().max(0) as u64;
-                ranges[index].depth += 1;
-                *reached = added.end.max(*reached);
-            }
-        }
-        chain.try_push((index, span.start))?;
-        if crossed.len() > 64 {
-            reader.workers.advance(0)?;
-        }
+        first += of_thread.len();
     }
     Ok(())
 }
