@@ -39,7 +39,8 @@ def _turn(number: int, rank: int, ranks: int) -> Iterator[dict[str, object]]:
         start, launch = 40 * place, {"correlation": 2 * number + place + 1, "device": 0}
         yield span("cpu_op", operator, start + 1, 9, args)
         yield span("cuda_runtime", "hipLaunchKernel", start + 2, 3, launch)
-        yield span("kernel", kernel, start + 10, 10 + (number + rank) % 20, launch)
+        late = (number + rank) % 20
+        yield span("kernel", kernel, start + 10 + late, 30 - late, launch)
     for start, change in [(0, 4096), (90, -4096)]:
         block = {"Addr": 4096 * (1 + number % 64), "Bytes": change, "Device Id": 0}
         yield span("cpu_instant_event", "[memory]", start, 0, block) | {"ph": "i"}

@@ -10,6 +10,8 @@ mod kernels;
 mod server;
 mod training;
 
+use std::collections::VecDeque;
+
 pub use demo::write_demo;
 use kernels::{ACTIVATION, ALL_REDUCE, LAYER, SAMPLING};
 
@@ -41,8 +43,8 @@ struct Simulation {
     run: Run,
     host: i64,
     gpu: i64,
-    /// What the slow rank has fallen behind since the last collective.
-    lag: i64,
+    /// When each collective ends, which the slow rank decides for all.
+    collective_ends: VecDeque<i64>,
     random: fastrand::Rng,
 }
 
@@ -97,17 +99,21 @@ impl Simulation {
         microseconds: f64,
     ) -> TraceBuilder {
         let mut duration = self.around(microseconds);
-        let (is_slow, delay) = (self.run.rank == SLOW_RANK, duration * 14 / 100);
-        if name == ALL_REDUCE {
-            duration += std::mem::take(&mut self.lag) * i64::from(!is_slow);
-        } else {
-            self.lag += delay;
-            duration += delay * i64::from(is_slow);
+        if self.run.rank == SLOW_RANK && name != ALL_REDUCE {
+            duration += duration * 14 / 100;
+        }
+        let mut time = self.occupy(duration);
+        if name == ALL_REDUCE && self.run.rank == SLOW_RANK {
+            self.collective_ends.push_back(time.end);
+        } else if name == ALL_REDUCE {
+            let end = self.collective_ends.pop_front().expect("all ranks run the same");
+            time.end = end.max(time.start + duration / 2);
+            (self.gpu, duration) = (time.end, time.end - time.start);
         }
         let trace = trace
             .shape(workgroups, 256)
             .scratch(if name == ACTIVATION { 144 } else { 0 })
-            .kernel(name, self.occupy(duration));
+            .kernel(name, time);
         self.counters(trace, name, workgroups, duration)
     }
 
@@ -146,9 +152,14 @@ impl Run {
         Self { rank: 0, tokens: 24, program: Program::Plain, counter_pass: None };
 
     pub fn trace(self) -> TraceBuilder {
+        let (slow, ends) = Self { rank: SLOW_RANK, ..self }.simulate(VecDeque::new());
+        if self.rank == SLOW_RANK { slow } else { self.simulate(ends).0 }
+    }
+
+    fn simulate(self, collective_ends: VecDeque<i64>) -> (TraceBuilder, VecDeque<i64>) {
         let random = fastrand::Rng::with_seed(self.rank as u64 + 100 * self.program as u64);
         let mut simulation =
-            Simulation { run: self, host: 812_000_000_000_000, gpu: 0, lag: 0, random };
+            Simulation { run: self, host: 812_000_000_000_000, gpu: 0, collective_ends, random };
         let pid = 4100 + self.rank + 50 * i64::from(self.counter_pass.unwrap_or(0));
         let trace = TraceBuilder::new()
             .rank(self.rank)
@@ -157,7 +168,7 @@ impl Run {
             .gpus(&[Gpu::Mi300x; 4])
             .gpu(self.rank % 4);
         if self.program != Program::Plain {
-            return simulation.serve(trace);
+            return (simulation.serve(trace), simulation.collective_ends);
         }
         let trace = simulation.call(trace, "hipMalloc", 180.0).allocation(
             "ALLOC",
@@ -167,8 +178,9 @@ impl Run {
         );
         let trace =
             simulation.range(trace, "prefill", |simulation, trace| simulation.step(trace, true));
-        trace.each(0..self.tokens, |trace, _| {
+        let trace = trace.each(0..self.tokens, |trace, _| {
             simulation.range(trace, "decode", |simulation, trace| simulation.step(trace, false))
-        })
+        });
+        (trace, simulation.collective_ends)
     }
 }
