@@ -1,5 +1,6 @@
 //! Processes, and the traces that they make up.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -91,6 +92,15 @@ impl Trace {
             Arc::make_mut(process).settings = settings.clone();
         }
         self
+    }
+
+    /// How many ranks are open, and how many the job had, if the trace shows that.
+    pub fn open_ranks(&self) -> Option<(i64, i64)> {
+        let all = || self.processes.iter().map(|process| process.info());
+        let ranks: BTreeSet<_> = all().filter_map(|info| info.rank).collect();
+        let highest = ranks.last()?.saturating_add(1);
+        let size = all().filter_map(|info| info.world_size).max();
+        Some((ranks.len() as i64, size.map_or(highest, |size| size.max(highest))))
     }
 
     pub fn cache_key(&self) -> TraceKey {

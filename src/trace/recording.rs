@@ -15,6 +15,8 @@ use crate::workers::Workers;
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct ProcessInfo {
     pub rank: Option<i64>,
+    /// How many ranks its job had.
+    pub world_size: Option<i64>,
     pub pid: Option<i64>,
     pub hostname: Option<String>,
     pub command: Option<String>,

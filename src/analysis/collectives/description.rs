@@ -81,6 +81,11 @@ impl Operation {
         matches!(self, Self::Send | Self::Receive)
     }
 
+    /// Whether some ranks can be done before others have joined.
+    pub(super) fn has_root(self) -> bool {
+        matches!(self, Self::Broadcast | Self::Reduce)
+    }
+
     /// What makes a rate comparable with a link's, as in rccl-tests.
     pub(super) fn bus_factor(self, ranks: i64) -> f64 {
         let others = (ranks - 1) as f64 / ranks as f64;

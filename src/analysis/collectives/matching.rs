@@ -1,10 +1,11 @@
-//! Which kernels of different ranks are one collective. Clocks are never compared between ranks.
+//! Which kernels of different ranks are one collective.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::description::{Group, Operation};
+use super::alignment::{self, Trust};
+use super::description::{Description, Group, Operation};
 use super::{Kernel, Recorded};
 use crate::analysis::peers::Peers;
 use crate::error::Result;
@@ -23,8 +24,9 @@ pub struct Match {
 pub struct Partners {
     pub count: i64,
     pub shortest: i64,
-    /// It arrived last, and so waited least.
     pub last_process: usize,
+    /// How long after the last but one it joined.
+    pub lead: i64,
 }
 
 struct Entry<'a> {
@@ -87,7 +89,7 @@ pub fn find(whole: &Selection, files: &[OfProcess<Recorded>]) -> Result<Vec<Vec<
             None => is_whole_job(ranks, &working[&series.pass]),
         };
         if is_complete && !series.is_point_to_point {
-            pair(ranks, &mut matches, &whole.workers)?;
+            pair(ranks, series.group.is_some(), &mut matches, &whole.workers)?;
         }
     }
     Ok(matches)
@@ -102,10 +104,6 @@ fn has_each_rank_once(ranks: &Ranks) -> bool {
     })
 }
 
-fn have_as_many(ranks: &Ranks) -> bool {
-    ranks.values().map(Vec::len).min() == ranks.values().map(Vec::len).max()
-}
-
 /// Whether nothing speaks against one group of all the ranks that ran kernels.
 fn is_whole_job(ranks: &Ranks, working: &BTreeSet<i64>) -> bool {
     let present: BTreeSet<_> =
@@ -114,7 +112,9 @@ fn is_whole_job(ranks: &Ranks, working: &BTreeSet<i64>) -> bool {
         are_alike(entries.iter().map(|entry| entry.kernel.description.communicator))
     };
     ranks.len() > 1
-        && have_as_many(ranks)
+        && ranks
+            .values()
+            .all(|entries| entries[0].process.info().world_size <= Some(ranks.len() as i64))
         && has_each_rank_once(ranks)
         && present == *working
         && present.iter().zip(0..).all(|(rank, expected)| *rank == expected)
@@ -127,31 +127,64 @@ fn are_alike<T: PartialEq>(values: impl Iterator<Item = Option<T>>) -> bool {
     known.next().is_none_or(|first| known.all(|other| other == first))
 }
 
-fn pair(ranks: &Ranks, matches: &mut [Vec<Match>], workers: &Workers) -> Result<()> {
+/// Whether nothing that is known of them differs. In an all-to-all, each rank has its own size.
+fn agree<'a>(kernels: impl Iterator<Item = &'a Kernel> + Clone, count: i64) -> bool {
+    let all = || kernels.clone().map(|kernel| &kernel.description);
+    let has_one_size =
+        |own: &&Description| own.operation.is_some_and(|it| it != Operation::AllToAll);
+    are_alike(all().map(|own| own.operation))
+        && are_alike(all().filter(has_one_size).map(|own| own.bytes(Some(count))))
+        && are_alike(all().map(|own| own.ranks).chain([Some(count)]))
+}
+
+fn pair(
+    ranks: &Ranks,
+    is_named: bool,
+    matches: &mut [Vec<Match>],
+    workers: &Workers,
+) -> Result<()> {
     let count = ranks.len() as i64;
-    let shared = ranks.values().map(Vec::len).min().unwrap_or(0);
-    let at = |place: usize| ranks.values().map(move |entries| &entries[place]);
-    let agree = |place: usize| {
-        let descriptions = || at(place).map(|entry| &entry.kernel.description);
-        are_alike(descriptions().map(|own| own.operation))
-            && are_alike(descriptions().map(|own| own.bytes(Some(count))))
-            && are_alike(descriptions().map(|own| own.ranks).chain([Some(count)]))
+    let kernels = |entries: &'_ [Entry<'_>]| -> Result<Vec<usize>> {
+        try_collect((0..entries.len()).filter(|place| entries[*place].kernel.is_placed))
     };
-    // A rank that lacks some others than the last is out of step, also where it agrees by chance.
-    if !have_as_many(ranks) && !(0..shared).all(agree) {
+    let Some(reference) = ranks.values().rev().max_by_key(|entries| entries.len()) else {
         return Ok(());
-    }
-    for place in 0..shared {
+    };
+    let own = try_collect(kernels(reference)?.into_iter().map(|place| reference[place].kernel))?;
+    // For each kernel of the reference, its partners so far, each with when it joined.
+    let mut collectives = try_collect(own.iter().map(|_| Vec::<(i128, &Entry)>::new()))?;
+    for (done, entries) in ranks.values().enumerate() {
         workers.advance(0)?;
-        if !agree(place) || !at(place).all(|entry| entry.kernel.is_placed) {
+        let places = kernels(entries)?;
+        let theirs = try_collect(places.iter().map(|place| entries[*place].kernel))?;
+        let [a, b] = [reference, entries].map(|entries| entries[0].process.info());
+        let trust =
+            Trust { is_named, is_one_host: a.hostname.as_ref().map(|_| a.hostname == b.hostname) };
+        let agree = |a: &Kernel, b: &Kernel| agree([a, b].into_iter(), count);
+        for pair in alignment::pairs(&own, &theirs, trust, &agree)? {
+            let (partners, entry) = (&mut collectives[pair.own], &entries[places[pair.theirs]]);
+            if partners.len() == done {
+                partners.try_push((i128::from(entry.kernel.span.start) - pair.offset, entry))?;
+            }
+        }
+    }
+    for mut partners in collectives.into_iter().filter(|partners| partners.len() == ranks.len()) {
+        let kernels = || partners.iter().map(|(_, entry)| entry.kernel);
+        if !agree(kernels(), count) {
             continue;
         }
-        let timed = |it: &Entry| (it.kernel.span.end - it.kernel.span.start, it.process.index);
-        let last = at(place).map(timed).min();
-        let partners =
-            last.map(|(shortest, last_process)| Partners { count, shortest, last_process });
-        for entry in at(place) {
-            matches[entry.process.index][entry.position].partners = partners;
+        let duration = |kernel: &Kernel| kernel.span.end - kernel.span.start;
+        let shortest = kernels().map(duration).min().unwrap_or(0);
+        // Where all end together, durations show the order of arrival whatever the clocks say.
+        if !kernels().any(|kernel| kernel.description.operation.is_some_and(Operation::has_root)) {
+            partners.iter_mut().for_each(|(time, it)| *time = (-duration(it.kernel)).into());
+        }
+        partners.sort_unstable_by_key(|(time, entry)| (-time, entry.process.index));
+        let lead = partners.get(1).map_or(0, |second| partners[0].0 - second.0);
+        let (lead, last_process) = (lead.try_into().unwrap_or(0), partners[0].1.process.index);
+        for (_, entry) in &partners {
+            matches[entry.process.index][entry.position].partners =
+                Some(Partners { count, shortest, last_process, lead });
         }
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! Collectives: what each one moved, and which rank the others waited for.
 
+mod alignment;
 mod calls;
 mod description;
 mod matching;
@@ -37,6 +38,8 @@ pub struct Collective {
     pub wait_ns: Option<i64>,
     pub last_rank: Option<i64>,
     pub last_process: Option<usize>,
+    /// How long after the last but one the last rank joined.
+    pub lead_ns: i64,
     pub algorithm_gbps: Option<f64>,
     pub bus_gbps: Option<f64>,
 }
@@ -117,6 +120,7 @@ fn row(kernel: Kernel, found: matching::Match, processes: &[Arc<Process>]) -> Op
         wait_ns: shortest.map(|shortest| kernel.span.end - kernel.span.start - shortest),
         last_rank: last_process.and_then(|index| processes[index].info().rank),
         last_process,
+        lead_ns: partners.map_or(0, |partners| partners.lead),
         algorithm_gbps,
         bus_gbps: algorithm_gbps.zip(factor).map(|(rate, factor)| rate * factor),
     })

@@ -6,6 +6,7 @@ use super::evidence::Evidence;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::collectives;
 use crate::analysis::gpu_work::Utilization;
+use crate::analysis::peers::Peers;
 use crate::error::Result;
 use crate::text;
 use crate::trace::{Kind, Selection};
@@ -84,18 +85,22 @@ fn copying(evidence: &Evidence) -> Vec<Finding> {
     evidence.utilization.iter().filter_map(finding).collect()
 }
 
-/// The collectives of one process that were matched with those of other ranks.
+/// The collectives of one rank that were matched with those of others.
 #[derive(Default)]
 struct Matched {
     count: u64,
     times_last: u64,
-    /// By the process that came last.
-    waited: BTreeMap<usize, i128>,
+    /// By the rank that came last: all the waiting, and the part in which only that rank was missing.
+    waited: BTreeMap<usize, (i128, i128)>,
 }
 
-/// A rank that is last 5 times, causes 60% of all waiting, and for which another waits 5% of its
-/// wall time. `walls` is by process.
-pub fn late_rank(selection: &Selection, walls: &BTreeMap<usize, i128>) -> Result<Vec<Finding>> {
+/// A rank that is last 5 times, is alone in causing 60% of all waiting, and for which another waits
+/// 5% of its wall time. `walls` is by the first file of each rank.
+pub fn late_rank(
+    selection: &Selection,
+    peers: &Peers,
+    walls: &BTreeMap<usize, i128>,
+) -> Result<Vec<Finding>> {
     static RULE: Rule = Rule {
         name: "late_rank",
         severity: Severity::Advice,
@@ -103,30 +108,34 @@ pub fn late_rank(selection: &Selection, walls: &BTreeMap<usize, i128>) -> Result
                  idle_ns in rocprof_steps with the others': its GPU is slower, it has more work, \
                  or its host launches later.",
     };
-    let mut by_process = BTreeMap::<usize, Matched>::new();
-    for (process, collective) in collectives::rows(selection)? {
-        let partners = collective.last_process.filter(|_| collective.ranks > Some(1));
-        if let Some((last, wait)) = partners.zip(collective.wait_ns) {
-            let own = by_process.entry(process.index).or_default();
+    let processes = &selection.trace.processes;
+    let rank_of = |file: usize| peers.first_file(&processes[file]).index;
+    let mut by_rank = BTreeMap::<usize, Matched>::new();
+    for (file, collective) in collectives::rows(selection)? {
+        let partners = collective.last_process.filter(|_| collective.ranks != Some(1));
+        if let Some((last, wait)) = partners.map(rank_of).zip(collective.wait_ns) {
+            let own = by_rank.entry(rank_of(file.index)).or_default();
             own.count += 1;
-            own.times_last += u64::from(last == process.index);
-            *own.waited.entry(last).or_default() += i128::from(wait);
+            own.times_last += u64::from(last == rank_of(file.index));
+            let (all, alone) = own.waited.entry(last).or_default();
+            *all += i128::from(wait);
+            *alone += i128::from(wait.min(collective.lead_ns));
         }
     }
-    let mut caused = BTreeMap::<usize, i128>::new();
-    for (late, waited) in by_process.values().flat_map(|matched| &matched.waited) {
-        *caused.entry(*late).or_default() += waited;
+    let (mut caused, mut all_waiting) = (BTreeMap::<usize, i128>::new(), 0);
+    for (late, (all, alone)) in by_rank.values().flat_map(|matched| &matched.waited) {
+        *caused.entry(*late).or_default() += alone;
+        all_waiting += all;
     }
-    let all_waiting = caused.values().sum();
     let finding = |(&late, own): (&usize, &Matched)| {
         if own.times_last < 5 || !reaches(*caused.get(&late)?, 60, all_waiting) {
             return None;
         }
-        let waits = by_process.iter().filter_map(|(other, matched)| {
-            Some((*matched.waited.get(&late)?, *walls.get(other)?)).filter(|_| *other != late)
+        let waits = by_rank.iter().filter_map(|(other, matched)| {
+            Some((matched.waited.get(&late)?.0, *walls.get(other)?)).filter(|_| *other != late)
         });
         let (waited, wall) = waits.max()?;
-        let subject = super::title(&selection.trace.processes[late]);
+        let subject = super::title(&processes[late]);
         let detail = format!(
             "The last to join {} of {} collectives is {subject}. The others wait for it for up to {}.",
             own.times_last,
@@ -136,5 +145,5 @@ pub fn late_rank(selection: &Selection, walls: &BTreeMap<usize, i128>) -> Result
         let finding = RULE.finding(Some(&subject), Some(waited), detail);
         reaches(waited, 5, wall).then_some(Finding { process: Some(late), ..finding })
     };
-    Ok(by_process.iter().filter_map(finding).collect())
+    Ok(by_rank.iter().filter_map(finding).collect())
 }

@@ -18,6 +18,7 @@ pub struct Header {
     pub has_schema: bool,
     base_time: i64,
     rank: Option<i64>,
+    world_size: Option<i64>,
     hostname: Option<String>,
     devices: Vec<Value>,
     is_from_sdk: bool,
@@ -37,11 +38,12 @@ impl Header {
                 })?
             }
             (b"distributedInfo", Some(b'{')) => document.object(|document, key| {
-                if key != b"rank" {
-                    return document.skip();
-                }
-                let rank = document.small(|cursor| cursor.raw().map(integer))?;
-                self.rank = rank.filter(|rank| *rank >= 0);
+                let number = match key {
+                    b"rank" => &mut self.rank,
+                    b"world_size" => &mut self.world_size,
+                    _ => return document.skip(),
+                };
+                *number = document.small(|cursor| cursor.raw().map(integer))?.filter(|it| *it >= 0);
                 Ok(())
             })?,
             (b"host_name", Some(b'"')) => {
@@ -94,6 +96,7 @@ impl Part {
             name: merged_rank.map_or(String::new(), |rank| format!("rank {rank}")),
             info: ProcessInfo {
                 rank: merged_rank.or(header.rank),
+                world_size: header.world_size,
                 pid,
                 hostname: header.hostname.clone(),
                 clock_hint: Some("epoch".into()),

@@ -30,6 +30,15 @@ const RANK_VARIABLES: [&str; 14] = [
     "PBS_NODENUM",
 ];
 
+/// The variables that hold the number of ranks, each with that of the rank beside it.
+const SIZE_VARIABLES: [(&str, &str); 5] = [
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+];
+
 /// None if the row is missing. The environment is read here for the rank, and goes no further.
 pub fn process_info(tables: &Tables) -> Result<Option<ProcessInfo>> {
     let mut nodes = tables.index("info_node", &[Optional("hostname")])?.lookup()?;
@@ -41,8 +50,11 @@ pub fn process_info(tables: &Tables) -> Result<Option<ProcessInfo>> {
             .zip(integer("end")?)
             .filter(|&(start, end)| 0 < start && start <= end);
         let hostname = nodes.get(integer("nid")?)?.and_then(|node| node.text(0));
+        let (rank, world_size) = place_in_job(row.bytes(row.column("environment"))).unzip();
+        let world_size = world_size.flatten();
         first.get_or_insert(ProcessInfo {
-            rank: rank(row.bytes(row.column("environment"))),
+            rank,
+            world_size,
             pid: integer("pid")?,
             hostname: hostname.map(String::from),
             command: row.text(row.column("command")).map(String::from),
@@ -54,13 +66,19 @@ pub fn process_info(tables: &Tables) -> Result<Option<ProcessInfo>> {
     Ok(first)
 }
 
-fn rank(environment: &[u8]) -> Option<i64> {
+/// The rank, and the number of ranks.
+fn place_in_job(environment: &[u8]) -> Option<(i64, Option<i64>)> {
     let variables: serde_json::Value =
         serde_json::from_str(&String::from_utf8_lossy(environment)).ok()?;
-    let number =
-        |value: &serde_json::Value| value.as_i64().or_else(|| value.as_str()?.trim().parse().ok());
-    // Training scripts write -1 for "not distributed".
-    RANK_VARIABLES.iter().find_map(|name| number(variables.get(name)?).filter(|rank| *rank >= 0))
+    let number = |name: &str| {
+        let value = variables.get(name)?;
+        // Training scripts write -1 for "not distributed".
+        value.as_i64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|it| *it >= 0)
+    };
+    let rank = RANK_VARIABLES.into_iter().find_map(number)?;
+    // A launcher inside another, as torchrun under Slurm, leaves the outer one's variables set.
+    let of_launcher = SIZE_VARIABLES.iter().find(|(own, _)| number(own) == Some(rank));
+    Some((rank, of_launcher.and_then(|(_, size)| number(size))))
 }
 
 pub fn agents(tables: &Tables, with_properties: bool) -> Result<BTreeMap<i64, RecordedAgent>> {
