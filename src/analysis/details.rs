@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::trace::agents::gpu_fields;
 use crate::trace::batch::{Event, Field};
 use crate::trace::query::Query;
+use crate::trace::runtime_calls::HostSide;
 use crate::trace::{Kind, Label, LabelId, Reader};
 
 /// Which of them a query names.
@@ -33,14 +34,6 @@ pub struct Details {
     pub operator: Option<Arc<str>>,
     pub marker_path: Option<String>,
     pub step: Option<i64>,
-}
-
-/// The side of a copy that its name puts on the host.
-#[derive(Clone, Copy)]
-enum HostSide {
-    Source,
-    Destination,
-    Both,
 }
 
 /// Finds the details of one kind of event.
@@ -119,23 +112,11 @@ impl Finder {
         let gpu = || agents.gpu_of(reader.events(), Kind::Copy, copy);
         let [source, destination] =
             [Field::SourceAgent, Field::Agent].map(|field| agents.gpu(copy.get(field)));
-        Ok(match *self.host_sides.entry(copy.label).or_insert_with(|| host_side(label)) {
+        Ok(match *self.host_sides.entry(copy.label).or_insert_with(|| HostSide::of(label)) {
             Some(HostSide::Source) => (None, gpu()?),
             Some(HostSide::Destination) => (gpu()?, None),
             Some(HostSide::Both) => (None, None),
             None => (source, destination),
         })
     }
-}
-
-/// From names such as `MEMORY_COPY_DEVICE_TO_HOST`, `CopyDeviceToHost` and `Memcpy DtoH`.
-fn host_side(copy: &Label) -> Option<HostSide> {
-    let name = copy.name.as_ref()?.to_ascii_lowercase().replace('_', "");
-    let sides = [
-        (["hosttodevice", "htod"], HostSide::Source),
-        (["devicetohost", "dtoh"], HostSide::Destination),
-        (["hosttohost", "htoh"], HostSide::Both),
-    ];
-    let found = sides.into_iter().find(|(words, _)| words.iter().any(|word| name.contains(word)));
-    found.map(|(_, side)| side)
 }

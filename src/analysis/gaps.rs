@@ -20,8 +20,18 @@ pub struct Gap {
     pub next: LabelId,
     /// Whether the next work's launch call ended after the gap began. None if it is not traced.
     pub is_hosts: Option<bool>,
+    /// When that call ended, if it is traced.
+    pub launched: Option<i64>,
     /// The thread of that call, as a value of `Field::Thread`.
     pub thread: Option<i64>,
+}
+
+impl Gap {
+    /// The part before the next work was launched, and the rest. None if its call is not traced.
+    pub fn split(&self) -> Option<[Span; 2]> {
+        let launched = self.launched?.clamp(self.span.start, self.span.end);
+        Some([Span { end: launched, ..self.span }, Span { start: launched, ..self.span }])
+    }
 }
 
 /// Gives them in batches, by GPU and in order of time.
@@ -69,6 +79,7 @@ impl Iterator for Gaps {
                     previous: previous.label,
                     next: next.label,
                     is_hosts: launch.map(|launch| launch.span.end > whole.start),
+                    launched: launch.map(|launch| launch.span.end),
                     thread: launch.and_then(|launch| launch.thread),
                 };
                 if paused.is_empty() {

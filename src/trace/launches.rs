@@ -1,18 +1,23 @@
 //! The host calls that may have launched GPU work, and the ranges that stand in for untraced ones.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use foldhash::HashMap;
+
 use super::batch::Field;
 use super::events::Events;
 use super::id_index::IdIndex;
 use super::labels::{Kind, LabelId, domain};
 use super::query::{Domains, Naming, Query};
 use super::span::Span;
-use super::window::Window;
+use super::window::{Mode, Window};
 use crate::budget::Weigh;
 use crate::error::Result;
+use crate::memory::{Grow, try_collect};
 
 #[derive(Clone, Copy)]
 pub struct Launch {
-    id: i64,
+    pub id: i64,
     pub span: Span,
     /// A value of `Field::Thread`.
     pub thread: Option<i64>,
@@ -43,10 +48,13 @@ pub struct LaunchingRanges {
     pub all: Vec<LaunchingRange>,
     /// The shortest one that holds the reader's whole window.
     around_window: Option<LaunchingRange>,
+    /// The starts of the work that names no range, though its thread was in one from the window's
+    /// start until then. So it was launched before the window. In order.
+    launched_before: Vec<i64>,
 }
 
 impl LaunchingRanges {
-    pub fn read(events: Events, window: Option<Window>) -> Result<Self> {
+    pub fn read(events: Events, window: Option<Window>, has_calls: bool) -> Result<Self> {
         let query = Query::of(Kind::Region).in_domain(Some(domain::MARKERS));
         let query = query.with(&[Field::Id, Field::Thread, Field::Launch]);
         let mut all = events.collect(&query, |range| {
@@ -63,7 +71,46 @@ impl LaunchingRanges {
         let holds_window =
             |range: &&LaunchingRange| window.is_some_and(|window| range.span.holds(window.span));
         let around = all.iter().filter(holds_window).min_by_key(|range| range.span.length());
-        Ok(Self { around_window: around.copied(), all })
+        let mut ranges = Self { around_window: around.copied(), all, launched_before: Vec::new() };
+        if let Some(window) = window.filter(|it| it.mode == Mode::Launched && !has_calls) {
+            ranges.launched_before = ranges.unranged_work(events, window.span.start)?;
+        }
+        Ok(ranges)
+    }
+
+    fn unranged_work(&self, events: Events, since: i64) -> Result<Vec<i64>> {
+        let mut spans = try_collect(self.all.iter().map(|range| (range.span, range.thread)))?;
+        events.workers.sort(&mut spans, &Ord::cmp)?;
+        let mut in_ranges_until = HashMap::default();
+        for (span, thread) in spans {
+            let until = in_ranges_until.entry(thread).or_insert(since);
+            *until = if span.start <= *until { span.end.max(*until) } else { *until };
+        }
+        let (mut starts, names_ranges) = (Vec::new(), AtomicBool::new(false));
+        for kind in Kind::GPU_WORK.into_iter().filter(|_| !self.all.is_empty()) {
+            let query =
+                Query::of(kind).with(&[Field::Launch, Field::Thread]).naming(Naming::Unused);
+            starts.try_append(events.collect(&query, |work| {
+                if work.launch_id().is_some_and(|id| self.position(id).is_some()) {
+                    names_ranges.store(true, Relaxed);
+                    return Ok(None);
+                }
+                let until = match work.get(Field::Thread) {
+                    None => in_ranges_until.values().min(),
+                    thread => in_ranges_until.get(&thread),
+                };
+                Ok(Some(work.span.start).filter(|start| until.is_some_and(|until| start < until)))
+            })?)?;
+        }
+        // If no work names a range, the profiler does not link them.
+        starts.retain(|_| names_ranges.load(Relaxed));
+        events.workers.sort(&mut starts, &Ord::cmp).map(|()| starts)
+    }
+
+    /// Whether work that starts at this time, and names no range, was launched before the window.
+    pub fn was_launched_before(&self, start: i64, id: Option<i64>) -> bool {
+        self.launched_before.binary_search(&start).is_ok()
+            && id.is_none_or(|id| self.position(id).is_none())
     }
 
     /// The range in which some work was launched, if that decides whether it is in the window.

@@ -31,6 +31,7 @@ pub mod recorded_agent;
 pub mod recording;
 pub mod registers;
 mod retained;
+pub mod runtime_calls;
 pub mod samples;
 mod selection;
 pub mod settings;

@@ -8,11 +8,12 @@ use super::agents::{Agents, gpu_fields};
 use super::batch::{Batch, Event, Field};
 use super::events::{Events, Stream};
 use super::labels::{Kind, Labels};
-use super::launches::{Launches, LaunchingRanges};
+use super::launches::{Launch, Launches, LaunchingRanges};
 use super::numbering::{Scope, StepRange};
 use super::process::Process;
 use super::query::Query;
 use super::retained::{Chunk, Retained};
+use super::runtime_calls::Effect;
 use super::samples::Sample;
 use super::shared::Shared;
 use super::source::Source;
@@ -153,7 +154,13 @@ impl Reader {
 
     /// The marker ranges by launch id. Ask only for work that has no launch call: they are many.
     pub fn launching_ranges(&self) -> Result<&Arc<LaunchingRanges>> {
-        self.launching_ranges.get(|| LaunchingRanges::read(self.events(), self.window))
+        self.launching_ranges.get(|| {
+            let (calls, labels) = (self.launches()?, self.labels.all());
+            let launches = |call: &Launch| {
+                Effect::of(&labels[call.label as usize]).is_some_and(Effect::launches_kernels)
+            };
+            LaunchingRanges::read(self.events(), self.window, calls.all().iter().any(launches))
+        })
     }
 
     /// From the first event to the last, whatever the window. With no events, PC samples count.
@@ -221,12 +228,18 @@ impl Reader {
             window.span.start = steps.first.map_or(window.span.start, |_| i64::MIN);
             window.span.end = steps.last.map_or(window.span.end, |_| i64::MAX);
         }
-        let launch = match launch_id.filter(|_| window.mode == Mode::Launched) {
-            Some(id) => match self.launches()?.find(Some(id)) {
-                Some(call) => Some(call.span),
-                None => self.launching_ranges()?.decisive(id, window.span),
-            },
-            None => None,
+        if window.mode != Mode::Launched {
+            return Ok(window.admit(work, None));
+        }
+        let launch = match self.launches()?.find(launch_id) {
+            Some(call) => Some(call.span),
+            None => {
+                let ranges = self.launching_ranges()?;
+                if ranges.was_launched_before(work.start, launch_id) {
+                    return Ok(None);
+                }
+                launch_id.and_then(|id| ranges.decisive(id, window.span))
+            }
         };
         Ok(window.admit(work, launch))
     }

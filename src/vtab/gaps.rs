@@ -27,13 +27,13 @@ pub fn table() -> Table<OfProcess<Row>> {
     Table {
         name: "rocprof_gaps",
         about: "Each idle interval between a GPU's kernels and copies, in time order.",
-        example: "SELECT cause, count(*), sum(duration_ns) FROM rocprof_gaps GROUP BY cause",
+        example: "SELECT count(*), sum(duration_ns), sum(host_wait_ns) FROM rocprof_gaps",
         arguments: trace_arguments(&[]),
         columns: per_process(all_columns()),
         rows: Rows::Streamed(|connection, request| {
             let wanted = Wanted {
                 names: request.uses(&["previous_name", "next_name"]),
-                cause: request.uses(&["cause", "host_activity"]),
+                cause: request.uses(&["cause", "host_activity", "host_wait_ns"]),
                 activity: request.uses(&["host_activity"]),
             };
             Ok(Box::new(connection.selection(request)?.stream(move |reader| rows(reader, wanted))))
@@ -61,6 +61,9 @@ fn all_columns() -> Vec<Column<Row>> {
         host_activity Text "The innermost call or range in which the thread that launched the \
             next work spent most of the gap"
             => name(&row.activity),
+        host_wait_ns Integer "The part of the gap before the next work's launch call ended, which \
+            is all that a faster host could save; NULL if that call is not traced"
+            => row.gap.split().map(|[host, _]| host.end - host.start),
     ]));
     all
 }

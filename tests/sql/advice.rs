@@ -28,7 +28,7 @@ fn graphs_are_advised_only_to_a_program_without_them() {
         trace().each(0..20, step).build()
     };
     let (plain, graphs) = (launching("hipLaunchKernel"), launching("hipGraphLaunch"));
-    assert_says(&plain, "waiting_for_host", &["is in sample 0 (988.0 us)", "with a graph"], &[]);
+    assert_says(&plain, "waiting_for_host", &["is in sample 0 (969.0 us)", "with a graph"], &[]);
     assert_says(&graphs, "waiting_for_host", &["graphs launch 100%"], &["with a graph"]);
 }
 

@@ -123,7 +123,7 @@ fn passes_summed() {
 fn waiting_for_host() {
     let launched_at =
         |time| trace().kernel("a", 0..100).launch(time..time + 5).kernel("b", 200..300).build();
-    check("waiting_for_host", &launched_at(190), (Some(100), "33% of 300 ns"), &launched_at(10));
+    check("waiting_for_host", &launched_at(190), (Some(95), "32% of 300 ns"), &launched_at(10));
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn blocking_calls() {
     check(
         "blocking_calls",
         &waiting("hipStreamSynchronize"),
-        (Some(120), "5 calls"),
+        (Some(100), "5 calls"),
         &waiting("hipMemcpyAsync"),
     );
 }

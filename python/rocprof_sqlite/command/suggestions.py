@@ -15,7 +15,7 @@ MOST = 3
 # The SQL goes between a shell's double quotes, so it has no $, `, \, ! or ".
 _GAPS = (
     "What the host did while the GPU idled",
-    "SELECT host_activity, count(*), sum(duration_ns) FROM rocprof_gaps "
+    "SELECT host_activity, count(*), sum(host_wait_ns) FROM rocprof_gaps "
     "GROUP BY 1 ORDER BY 3 DESC LIMIT 10",
 )
 _LONGEST_GAPS = (
@@ -69,6 +69,7 @@ _BY_TOPIC = {
     "waiting_for_host": _GAPS,
     "blocking_calls": _GAPS,
     "unexplained_idle": _LONGEST_GAPS,
+    "queued_idle": _LONGEST_GAPS,
     "exposed_communication": _COLLECTIVES,
     "late_rank": _WAITS,
     "waits": _WAITS,

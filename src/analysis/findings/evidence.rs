@@ -10,6 +10,7 @@ use super::reaches;
 use crate::analysis::gpu_work::{GpuWork, Utilization};
 use crate::analysis::intervals;
 use crate::analysis::steps::{self, Step};
+use crate::analysis::unmatched::Unmatched;
 use crate::device::Agent;
 use crate::error::Result;
 use crate::memory::try_collect;
@@ -51,6 +52,8 @@ impl QueueUse {
 
 pub struct Evidence {
     pub settings: Arc<Settings>,
+    /// What events are cut to.
+    pub window: Option<Window>,
     pub observed: Observed,
     pub labels: Vec<Arc<Label>>,
     pub faults: Vec<Fault>,
@@ -61,6 +64,7 @@ pub struct Evidence {
     pub utilization: Vec<Utilization>,
     pub launches: Arc<Launches>,
     pub counters: CounterUse,
+    pub unmatched: Unmatched,
     pub idleness: Idleness,
     pub steps: Vec<Step>,
 }
@@ -92,10 +96,16 @@ impl Evidence {
         }
         let (counters, labels) = (counters(reader, &gpus)?, reader.labels.all());
         let has_true_timeline = counters.is_empty();
+        // Counters are often collected for some kernels only.
+        let unmatched =
+            if has_true_timeline { Unmatched::read(reader, &work)? } else { Default::default() };
         let lists = Mutex::new((take(&mut observed.profiles), take(&mut observed.queues)));
         let ((steps, mut idleness), (profiles, queues, utilization)) = reader.workers.both(
             || match has_true_timeline {
-                true => Ok((steps::rows(reader, None)?, Idleness::measure(&work, &launches)?)),
+                true => Ok((
+                    steps::rows(reader, None)?,
+                    Idleness::measure(&work, &launches, &unmatched)?,
+                )),
                 false => Ok(Default::default()),
             },
             || {
@@ -119,6 +129,7 @@ impl Evidence {
         }
         Ok(Self {
             settings: reader.process.settings.clone(),
+            window: context.window,
             faults: reader.source.faults(&observed.flaws),
             observed,
             labels,
@@ -128,6 +139,7 @@ impl Evidence {
             utilization,
             launches,
             counters,
+            unmatched,
             idleness,
             steps,
         })
@@ -146,6 +158,13 @@ impl Evidence {
     /// A converter that knows no launch shapes writes one placeholder for every kernel.
     pub fn has_true_shapes(&self) -> bool {
         self.observed.shapes.len() > 1 || self.kernel_profiles().count() < 8
+    }
+
+    /// Whether the trace lacks so many kernels that it does not show when the GPU idled.
+    pub fn has_lost_work(&self) -> bool {
+        self.unmatched.is_much_lost()
+            || reaches(self.idleness.in_doubt, 5, self.wall())
+            || self.faults.iter().any(|fault| fault.rule == "lost_work")
     }
 
     pub fn kernel_time(&self) -> i128 {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::tally::Tally;
-use crate::analysis::gaps::Gaps;
+use crate::analysis::gaps::{Gap, Gaps};
 use crate::analysis::gpu_work::GpuWork;
 use crate::analysis::host_activity::HostActivity;
 use crate::analysis::intervals;
+use crate::analysis::unmatched::Unmatched;
 use crate::error::Result;
 use crate::memory::{Grow, try_collect};
 use crate::trace::launches::Launches;
@@ -19,6 +20,9 @@ use crate::trace::{Label, Reader};
 
 /// The host's activity is looked up in this many of the longest gaps.
 const MOST_EXPLAINED: usize = 4096;
+
+/// Well above the latency of a launch, or of a wait for another stream.
+const LEAST_QUEUED_NS: i128 = 200_000;
 
 /// The gaps of one GPU that have one cause.
 pub struct Idle {
@@ -37,37 +41,49 @@ pub struct HostGap {
 
 #[derive(Default)]
 pub struct Idleness {
-    /// By GPU, where the next work was not yet launched.
+    /// By GPU, the parts of gaps in which the next work was not yet launched.
     pub waiting: BTreeMap<i64, Idle>,
     /// By GPU, where its launch is not traced.
     pub unexplained: BTreeMap<i64, Idle>,
+    /// By GPU, where it was launched long before it started.
+    pub queued: BTreeMap<i64, Idle>,
     /// Each of those in `waiting`.
     pub host_gaps: Vec<HostGap>,
+    /// The time of gaps in which kernels may have run that the trace lacks.
+    pub in_doubt: i128,
 }
 
 impl Idleness {
-    pub fn measure(work: &GpuWork, launches: &Arc<Launches>) -> Result<Self> {
+    pub fn measure(work: &GpuWork, launches: &Arc<Launches>, lost: &Unmatched) -> Result<Self> {
         let mut idleness = Self::default();
-        let label = |id| work.timeline.labels[id as usize].clone();
-        for gap in Gaps::new(work, Some(launches.clone())).flatten() {
-            let by_gpu = match gap.is_hosts {
-                Some(false) => continue,
-                None => &mut idleness.unexplained,
-                Some(true) => {
-                    let (span, gpu, thread) = (gap.span, gap.gpu, gap.thread);
-                    idleness.host_gaps.try_push(HostGap { span, gpu, thread })?;
-                    &mut idleness.waiting
-                }
-            };
+        let add = |by_gpu: &mut BTreeMap<i64, Idle>, gap: &Gap, span: Span| {
+            let next = || work.timeline.labels[gap.next as usize].clone();
             let idle = by_gpu.entry(gap.gpu).or_insert_with(|| Idle {
                 all: Tally::default(),
-                longest: gap.span,
-                after_longest: label(gap.next),
+                longest: span,
+                after_longest: next(),
                 activities: Vec::new(),
             });
-            idle.all.add(gap.span.length());
-            if gap.span.length() > idle.longest.length() {
-                (idle.longest, idle.after_longest) = (gap.span, label(gap.next));
+            idle.all.add(span.length());
+            if span.length() > idle.longest.length() {
+                (idle.longest, idle.after_longest) = (span, next());
+            }
+        };
+        for gap in Gaps::new(work, Some(launches.clone())).flatten() {
+            if lost.is_lost_in(gap.span) {
+                idleness.in_doubt += gap.span.length();
+                continue;
+            }
+            let Some([span, queued]) = gap.split() else {
+                add(&mut idleness.unexplained, &gap, gap.span);
+                continue;
+            };
+            if span.start < span.end {
+                idleness.host_gaps.try_push(HostGap { span, gpu: gap.gpu, thread: gap.thread })?;
+                add(&mut idleness.waiting, &gap, span);
+            }
+            if queued.length() >= LEAST_QUEUED_NS {
+                add(&mut idleness.queued, &gap, queued);
             }
         }
         Ok(idleness)

@@ -1,20 +1,22 @@
 //! Why does a GPU idle?
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::idleness::Idle;
-use super::observed::Profile;
+use super::tally::Tally;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::intervals;
-use crate::analysis::timeline::Activity;
+use crate::analysis::timeline::{Activity, Class};
 use crate::text;
 use crate::text::counted;
+use crate::trace::runtime_calls::{Effect, waited_for_copy};
 use crate::trace::span::Span;
-use crate::trace::{Kind, Label};
+use crate::trace::{Kind, Label, LabelId};
 
-pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] =
-    [waiting_for_host, unexplained_idle, blocking_calls];
+pub const RULES: [fn(&Evidence) -> Vec<Finding>; 4] =
+    [waiting_for_host, queued_idle, unexplained_idle, blocking_calls];
 
 /// Such as `for 2.0 ms (20% of 10.0 ms) in 3 gaps, the longest 1.0 ms before gemm`.
 fn extent(idle: &Idle, evidence: &Evidence) -> String {
@@ -30,7 +32,7 @@ fn extent(idle: &Idle, evidence: &Evidence) -> String {
 /// The percentage of a GPU's kernels that graphs launched.
 fn percent_from_graphs(evidence: &Evidence, gpu: i64) -> usize {
     let (labels, all) = (&evidence.labels, &evidence.work.timeline.by_gpu[&gpu]);
-    let is_graph = |label: &Arc<Label>| label.is_call() && name(label).contains("GraphLaunch");
+    let is_graph = |label: &Arc<Label>| Effect::of(label) == Some(Effect::LaunchesGraph);
     let is_graph: Vec<_> = labels.iter().map(is_graph).collect();
     let is_from_graph = |kernel: &&Activity| {
         let call = evidence.launches.find(kernel.launch_id.map(i64::from));
@@ -42,7 +44,7 @@ fn percent_from_graphs(evidence: &Evidence, gpu: i64) -> usize {
     100 * kernels.clone().filter(is_from_graph).count() / kernels.count().max(1)
 }
 
-/// Gaps in which the next work was not yet launched, for 5% of the wall time.
+/// Idling before the next work was launched, for 5% of the wall time.
 fn waiting_for_host(evidence: &Evidence) -> Vec<Finding> {
     const fn rule(advice: &'static str) -> Rule {
         Rule { name: "waiting_for_host", severity: Severity::Advice, advice }
@@ -92,6 +94,24 @@ fn waiting_for_host(evidence: &Evidence) -> Vec<Finding> {
     evidence.idleness.waiting.iter().filter_map(finding).collect()
 }
 
+/// Idling of 0.2 ms or more after the next work was launched, for 5% of the wall time.
+fn queued_idle(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "queued_idle",
+        severity: Severity::Advice,
+        advice: "The host is not the cause: the work waited in its queue. Look for another process \
+                 on this GPU, a wait for another GPU, or work that the trace lacks, such as \
+                 copies or what was queued before the recording began.",
+    };
+    let finding = |(&gpu, idle): (&i64, &Idle)| {
+        let detail =
+            format!("With work already launched, the GPU idles {}.", extent(idle, evidence));
+        reaches(idle.all.time, 5, evidence.wall())
+            .then(|| on_gpu(&RULE, gpu, idle.all.time, detail))
+    };
+    evidence.idleness.queued.iter().filter_map(finding).collect()
+}
+
 /// Gaps before work whose launch is not traced, for 10 ms and 25% of the wall time.
 fn unexplained_idle(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
@@ -118,10 +138,30 @@ fn unexplained_idle(evidence: &Evidence) -> Vec<Finding> {
     evidence.idleness.unexplained.iter().filter_map(finding).collect()
 }
 
-pub fn is_blocking(label: &Label) -> bool {
-    let is_runtime = matches!(label.domain.as_deref(), Some("hip" | "cuda"));
-    let name = label.name.as_deref().filter(|_| is_runtime).unwrap_or_default();
-    name.contains("Synchronize") || (name.contains("Memcpy") && !name.contains("Async"))
+/// The spans of the calls that blocked the host, by their label.
+fn blocked(evidence: &Evidence) -> BTreeMap<LabelId, Vec<Span>> {
+    let effects: Vec<_> = evidence.labels.iter().map(|label| Effect::of(label)).collect();
+    let mut by_label = BTreeMap::<_, Vec<_>>::new();
+    for call in evidence.launches.all().iter().filter(|call| !call.span.is_reversed()) {
+        if effects[call.label as usize].is_some_and(Effect::blocks) {
+            by_label.entry(call.label).or_default().push(call.span);
+        }
+    }
+    let copies = evidence.work.timeline.by_gpu.values().flatten();
+    for copy in copies.filter(|it| evidence.work.timeline.classes[it.label as usize] == Class::Copy)
+    {
+        if let Some(call) = evidence.launches.find(copy.launch_id.map(i64::from))
+            && effects[call.label as usize] == Some(Effect::CopiesAsync)
+            && waited_for_copy(call.span, copy.span, &evidence.labels[copy.label as usize])
+        {
+            by_label.entry(call.label).or_default().push(call.span);
+        }
+    }
+    for spans in by_label.values_mut() {
+        spans.sort_unstable();
+        spans.dedup();
+    }
+    by_label
 }
 
 /// 5 blocking calls of one name, with gaps that begin during them for 2% of the wall time.
@@ -140,18 +180,23 @@ fn blocking_calls(evidence: &Evidence) -> Vec<Finding> {
         "The GPU idles at each such copy. Copy asynchronously from pinned memory, on a stream of \
          its own, and queue the next work before waiting.",
     );
-    let labels = &evidence.labels;
-    let blocking = evidence
-        .profiles
-        .iter()
-        .filter(|(label, profile)| label.is_call() && is_blocking(label) && profile.all.count >= 5);
-    let finding = |(label, profile): &(Arc<Label>, Profile)| {
-        let id = labels.iter().position(|other| Arc::ptr_eq(other, label))? as u32;
-        let calls = evidence.launches.all().iter().filter(|call| call.label == id);
-        let mut spans: Vec<_> =
-            calls.map(|call| call.span).filter(|span| !span.is_reversed()).collect();
-        spans.sort_unstable();
-        let blocked: Vec<_> = intervals::union(spans.into_iter()).collect();
+    static UNPINNED: Rule = rule(
+        "An asynchronous copy blocks if the host's memory is not pinned. Pin it, and queue the \
+         next work before waiting for the copy.",
+    );
+    static FREES: Rule = rule(
+        "Freeing memory waits for all queued work. Keep the buffers and use them again, as a \
+         caching allocator does.",
+    );
+    let (blocked, window) = (blocked(evidence), evidence.window);
+    let finding = |(&id, spans): (&LabelId, &Vec<Span>)| {
+        let (label, mut calls) = (&evidence.labels[id as usize], Tally::default());
+        let counted = |span: &Span| window.map_or(Some(*span), |it| it.admit(*span, None));
+        spans.iter().filter_map(counted).for_each(|span| calls.add(span.length()));
+        if calls.count < 5 {
+            return None;
+        }
+        let blocked: Vec<_> = intervals::union(spans.iter().copied()).collect();
         let cost = |gap: Span| {
             let call = blocked.get(blocked.partition_point(|call| call.end < gap.start))?;
             (call.start <= gap.start).then(|| gap.length().min(call.length()))
@@ -160,16 +205,21 @@ fn blocking_calls(evidence: &Evidence) -> Vec<Finding> {
         let whole = evidence.wall() * evidence.utilization.len() as i128;
         let mut detail = format!(
             "{} calls block the host for {}, and leave the GPU idle for {}.",
-            profile.all.count,
-            time(profile.all.time),
+            calls.count,
+            time(calls.time),
             share(idle, whole)
         );
         let bytes = evidence.observed.largest_copies.get(&id).copied();
         if let Some(bytes) = bytes {
             detail += &format!(" None of them copies more than {}.", text::size(bytes));
         }
-        let rule = if bytes >= Some(1 << 20) { &LARGE_COPIES } else { &WAITS };
+        let rule = match Effect::of(label) {
+            Some(Effect::Frees) => &FREES,
+            Some(Effect::CopiesAsync) => &UNPINNED,
+            _ if bytes >= Some(1 << 20) => &LARGE_COPIES,
+            _ => &WAITS,
+        };
         reaches(idle, 2, whole).then(|| rule.finding(Some(&name(label)), Some(idle), detail))
     };
-    blocking.filter_map(finding).collect()
+    blocked.iter().filter_map(finding).collect()
 }

@@ -30,6 +30,18 @@ use crate::trace::{Kind, Label, Process, Selection};
 /// Findings of one rule that are reported for the whole trace.
 const MOST_PER_RULE: usize = 5;
 
+/// The rules that would take the time of lost kernels for idling, or for time with no overlap.
+const FROM_GAPS: [&str; 8] = [
+    "waiting_for_host",
+    "queued_idle",
+    "unexplained_idle",
+    "blocking_calls",
+    "tiny_kernels",
+    "exposed_communication",
+    "copying",
+    "step_drift",
+];
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Warning,
@@ -102,6 +114,7 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
             .flat_map(|rule| rule(&evidence))
             .chain(definitions::findings(reader, &evidence)?)
             .chain(occupancy::findings(reader, &evidence)?)
+            .filter(|found| !(evidence.has_lost_work() && FROM_GAPS.contains(&found.rule.name)))
             .collect();
         Ok((found, run::Outline::of(&evidence)))
     })?;
@@ -113,11 +126,18 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
         outlines.push((process, outline));
     }
     found.extend(run::RULES.iter().flat_map(|rule| rule(&outlines)));
-    found.extend(run::straggler(&outlines, &Peers::of(selection)?));
-    if outlines.len() > 1 && outlines.iter().any(|(_, outline)| outline.times.collectives > 0) {
-        let walls = outlines.iter().map(|(process, outline)| (process.index, outline.wall));
-        found.extend(transfers::late_rank(selection, &walls.collect())?);
+    let peers = Peers::of(selection)?;
+    if !outlines.iter().any(|(_, outline)| outline.has_lost_work) {
+        found.extend(run::straggler(&outlines, &peers));
     }
+    if outlines.len() > 1 && outlines.iter().any(|(_, outline)| outline.times.collectives > 0) {
+        let mut walls = BTreeMap::new();
+        for (file, outline) in &outlines {
+            *walls.entry(peers.first_file(file).index).or_default() += outline.wall;
+        }
+        found.extend(transfers::late_rank(selection, &peers, &walls)?);
+    }
+    found.extend(run::missing_ranks(&selection.trace));
     found.extend(run::other_formats(&selection.trace));
     found.extend(stalls::findings(selection)?);
     found.extend(unpaired::findings(selection)?);

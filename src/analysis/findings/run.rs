@@ -14,6 +14,7 @@ use crate::trace::{OfProcess, Trace};
 /// The little that is kept of a process's evidence.
 pub struct Outline {
     pub wall: i128,
+    pub has_lost_work: bool,
     kernels: u64,
     other_events: u64,
     pub times: Times,
@@ -38,6 +39,7 @@ impl Outline {
         };
         Self {
             wall: evidence.wall(),
+            has_lost_work: evidence.has_lost_work(),
             kernels: evidence.observed.kernels,
             other_events: evidence.observed.other_events,
             times: Times {
@@ -152,6 +154,20 @@ fn passes_summed(outlines: &Outlines) -> Vec<Finding> {
         text::list(passes.iter().map(i64::to_string))
     );
     Vec::from_iter((passes.len() > 1).then(|| RULE.finding(None, None, detail)))
+}
+
+/// Fewer ranks are open than the job had.
+pub fn missing_ranks(trace: &Trace) -> Option<Finding> {
+    static RULE: Rule = Rule {
+        name: "missing_ranks",
+        severity: Severity::Warning,
+        advice: "Waits in collectives cannot be told from transfers, and the slowest rank may be \
+                 among the others. Open the files of all ranks together.",
+    };
+    let (open, all) = trace.open_ranks()?;
+    let verb = if open == 1 { "is" } else { "are" };
+    let detail = format!("only {open} of the job's {all} ranks {verb} open");
+    (open < all).then(|| RULE.finding(None, None, detail))
 }
 
 /// A folder or glob with traces in a format that was not read.

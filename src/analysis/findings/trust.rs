@@ -2,11 +2,19 @@
 
 use super::evidence::{Evidence, QueueUse};
 use super::{Finding, Rule, Severity, on_gpu, reaches, share, time};
-use crate::text::counted;
+use crate::analysis::unmatched::Unmatched;
+use crate::text::{counted, series};
 use crate::trace::fault::Fault;
 
-pub const RULES: [fn(&Evidence) -> Vec<Finding>; 5] =
-    [ends_before_start, missing_times, queue_overlap, faults_of_the_file, copies_without_gpu];
+pub const RULES: [fn(&Evidence) -> Vec<Finding>; 7] = [
+    ends_before_start,
+    missing_times,
+    lost_work,
+    earlier_work,
+    queue_overlap,
+    faults_of_the_file,
+    copies_without_gpu,
+];
 
 /// Any event that ends before it starts.
 fn ends_before_start(evidence: &Evidence) -> Vec<Finding> {
@@ -89,4 +97,43 @@ fn copies_without_gpu(evidence: &Evidence) -> Vec<Finding> {
         time(copies.time)
     );
     Vec::from_iter((copies.count > 0).then(|| RULE.finding(None, Some(copies.time), detail)))
+}
+
+/// Launches with no kernels: 5% of those of kernels or of graphs, or in gaps of 5% of the wall time.
+fn lost_work(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "lost_work",
+        severity: Severity::Warning,
+        advice: "Kernel totals are too low, and busy and idle times are not the run's. Record \
+                 fewer steps or with a larger buffer, wait for the GPU before the recording \
+                 stops, and for graphs use a newer profiler or run without them.",
+    };
+    let Unmatched { kernel_launches, graph_launches, .. } = evidence.unmatched;
+    let parts: Vec<_> = [(kernel_launches, "kernel launch"), (graph_launches, "graph launch")]
+        .iter()
+        .filter(|(count, _)| count.lost > 0)
+        .map(|(count, noun)| format!("{} of {}", count.lost, counted(count.all, noun)))
+        .collect();
+    // With no kernels at all they were not asked for, which another warning says.
+    let is_so = evidence.has_lost_work() && !parts.is_empty() && evidence.observed.kernels > 0;
+    let detail = format!("the trace lacks the kernels of {}", series(&parts));
+    Vec::from_iter(is_so.then(|| RULE.finding(None, None, detail)))
+}
+
+/// Kernels that were queued when the recording began, for 5% of kernel time.
+fn earlier_work(evidence: &Evidence) -> Vec<Finding> {
+    static RULE: Rule = Rule {
+        name: "earlier_work",
+        severity: Severity::Warning,
+        advice: "They count in kernel totals, but in no operator, range or marked step. To leave \
+                 them out, wait for the GPU before the recording starts.",
+    };
+    let Unmatched { earlier_kernels, earlier_time, .. } = evidence.unmatched;
+    let detail = format!(
+        "{} of kernel time, in {}, was launched before the recording began",
+        share(earlier_time, evidence.kernel_time()),
+        counted(earlier_kernels, "kernel")
+    );
+    let is_much = reaches(earlier_time, 5, evidence.kernel_time());
+    Vec::from_iter(is_much.then(|| RULE.finding(None, Some(earlier_time), detail)))
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::evidence::Evidence;
-use super::idling::is_blocking;
+
 use super::observed::Profile;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::steps::Step;
 use crate::text;
 use crate::trace::Label;
+use crate::trace::runtime_calls::Effect;
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] = [slow_first_call, outliers, step_drift];
 
@@ -29,17 +30,20 @@ fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
         let is_alike = profile.workgroups.is_none_or(|counts| counts.end / 10 < counts.start);
         let is_alone =
             profile.outliers.iter().filter(|time| 2 * i128::from(**time) > first).count() <= 1;
-        (is_slow && is_alike && is_alone && profile.all.count >= 5 && !is_blocking(label)).then(
-            || {
-                let detail = format!(
-                    "The first of {} calls takes {}, and the median {}.",
-                    profile.all.count,
-                    time(first),
-                    time(median)
-                );
-                RULE.finding(Some(&name(label)), Some(first - median), detail)
-            },
-        )
+        (is_slow
+            && is_alike
+            && is_alone
+            && profile.all.count >= 5
+            && !Effect::of(label).is_some_and(Effect::blocks))
+        .then(|| {
+            let detail = format!(
+                "The first of {} calls takes {}, and the median {}.",
+                profile.all.count,
+                time(first),
+                time(median)
+            );
+            RULE.finding(Some(&name(label)), Some(first - median), detail)
+        })
     };
     evidence.profiles.iter().filter_map(finding).collect()
 }
