@@ -8,13 +8,15 @@ use crate::error::Result;
 use crate::trace::batch::Field;
 use crate::trace::query::Query;
 use crate::trace::span::{Span, nanoseconds};
-use crate::trace::{Kind, OfProcess, Reader, Selection};
+use crate::trace::timing::Timing;
+use crate::trace::{Kind, OfProcess, Process, Reader, Selection};
 
 pub struct Row {
     pub agent_id: Option<i64>,
     pub agent_type: Option<String>,
     pub summed: i64,
-    pub wall: i64,
+    /// None where the times are not those of any run. Under counters it is ROCm's own figure.
+    pub wall: Option<i64>,
 }
 
 #[derive(Default)]
@@ -44,27 +46,28 @@ fn of_process(reader: &Reader) -> Result<(Vec<Row>, Option<Span>)> {
         .iter()
         .flat_map(|part| &part.by_agent)
         .for_each(|(id, sum)| *by_agent.entry(*id).or_default() += sum);
-    let agents = reader.agents()?;
+    let (agents, is_one_run) = (reader.agents()?, reader.timing()? <= Timing::UnderCounters);
     let row = |(agent_id, sum): (Option<i64>, _)| {
         let agent_type = agent_id.and_then(|id| agents.by_id.get(&id)?.kind.clone());
-        Ok(Row { agent_id, agent_type, summed: nanoseconds(sum)?, wall: 0 })
+        Ok(Row { agent_id, agent_type, summed: nanoseconds(sum)?, wall: None })
     };
     Ok((
         by_agent.into_iter().map(row).collect::<Result<_>>()?,
-        Span::around(parts.iter().filter_map(|part| part.extent)),
+        Span::around(parts.iter().filter_map(|part| part.extent)).filter(|_| is_one_run),
     ))
 }
 
 pub fn rows(selection: &Selection) -> Result<Vec<OfProcess<Row>>> {
     let processes = selection.map(of_process)?;
+    let clock = |process: &Process| (process.clock(), process.pass);
     let mut hosts = HashMap::<_, Option<Span>>::default();
     for (process, (_, extent)) in &processes {
-        extent.inspect(|extent| extent.widen(hosts.entry(process.clock()).or_default()));
+        extent.inspect(|extent| extent.widen(hosts.entry(clock(process)).or_default()));
     }
     let mut all = Vec::new();
     for (process, (rows, _)) in processes {
-        let wall =
-            nanoseconds(hosts.get(&process.clock()).copied().flatten().map_or(0, Span::length))?;
+        let extent = hosts.get(&clock(&process)).copied().flatten();
+        let wall = extent.map(|extent| nanoseconds(extent.length())).transpose()?;
         all.extend(rows.into_iter().map(|row| (process.clone(), Row { wall, ..row })));
     }
     Ok(all)

@@ -13,6 +13,8 @@ use crate::trace::{OfProcess, Reader, Selection};
 pub struct GpuWork {
     pub timeline: Arc<Timeline>,
     /// The time that is looked at. None if there is none.
+    pub extent: Option<Span>,
+    /// The same, unless the process's times give no timeline. Nothing is measured without it.
     pub wall: Option<Span>,
 }
 
@@ -77,7 +79,8 @@ impl GpuWork {
         }
         // Every length inside the wall then fits too.
         nanoseconds(wall.map_or(0, Span::length))?;
-        Ok(Self { timeline, wall })
+        let has_timeline = reader.has_timeline()?;
+        Ok(Self { timeline, extent: wall, wall: wall.filter(|_| has_timeline) })
     }
 
     /// The length of a span, less the pauses in it.
@@ -146,10 +149,14 @@ pub fn utilization(selection: &Selection) -> Result<Vec<OfProcess<Utilization>>>
     for (process, window) in selection.windows() {
         let wall = window.filter(|window| window.mode != Mode::Launched).map(|window| window.span);
         let wall = wall.filter(|wall| !wall.is_reversed() && nanoseconds(wall.length()).is_ok());
-        let (Some(_), Some(timeline)) = (wall, Timeline::known(process)?) else {
+        let timing = process.recording.timing.peek();
+        let (Some(_), Some(timing), Some(timeline)) = (wall, timing, Timeline::known(process)?)
+        else {
             return selection.collect(|reader| GpuWork::read(reader, false)?.utilization());
         };
-        let own = GpuWork { timeline, wall }.utilization();
+        let own =
+            GpuWork { timeline, extent: wall, wall: wall.filter(|_| timing.gives_timeline()) }
+                .utilization();
         let own = own.map_err(|error| process.recording.blame(error))?;
         rows.extend(own.into_iter().map(|row| (process.clone(), row)));
     }

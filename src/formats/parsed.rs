@@ -54,6 +54,7 @@ pub fn recordings(
         let mut recording = Recording::new(origin, name, info, Member(set.clone(), index));
         recording.pass = process.pass;
         recording.has_pc_samples = process.has_pc_samples;
+        recording.timing.get(|| Ok(process.timing()))?;
         recordings.push(Arc::new(recording));
     }
     Ok(recordings)

@@ -23,6 +23,7 @@ pub mod packed;
 pub mod passes;
 pub mod pauses;
 pub mod pc_samples;
+mod placeholders;
 mod process;
 pub mod program;
 pub mod query;
@@ -38,6 +39,7 @@ pub mod settings;
 mod shared;
 pub mod source;
 pub mod span;
+pub mod timing;
 pub mod total;
 pub mod window;
 

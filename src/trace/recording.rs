@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::shared::Shared;
 use super::source::{Opener, Source};
 use super::span::Span;
+use super::timing::Timing;
 use crate::budget::Kept;
 use crate::error::{Error, Result};
 use crate::sqlite::FileId;
@@ -51,6 +52,8 @@ pub struct Recording {
     pub pass: Option<i64>,
     /// Whether its own files hold PC samples.
     pub has_pc_samples: bool,
+    /// Once it is known. A format that parses its files on opening them sets it then.
+    pub timing: Lazy<Timing>,
     opener: Box<dyn Opener>,
     /// From the first event to the last, once a query has needed it.
     pub(super) extent: Lazy<Option<Span>>,
@@ -72,6 +75,7 @@ impl Recording {
             info,
             pass: None,
             has_pc_samples: false,
+            timing: Lazy::default(),
             opener: Box::new(opener),
             extent: Lazy::default(),
             pauses: Lazy::default(),

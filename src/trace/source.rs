@@ -14,6 +14,7 @@ use super::recorded_agent::RecordedAgent;
 use super::registers::RecordedRegisters;
 use super::samples::Sample;
 use super::span::Span;
+use super::timing::Timing;
 use crate::error::Result;
 use crate::workers::Workers;
 
@@ -55,7 +56,15 @@ pub trait Source: Send + Sync {
         Ok(BTreeMap::new())
     }
 
-    /// Much quicker than reading the values.
+    /// Whether its format has no way to say that a launch shape is not known.
+    fn demands_shapes(&self) -> bool {
+        false
+    }
+
+    /// Much quicker than reading the events.
+    fn timing(&self) -> Result<Timing>;
+
+    /// Whether any were collected for dispatches. Much quicker than reading the values.
     fn has_counters(&self) -> Result<bool> {
         Ok(false)
     }

@@ -5,8 +5,16 @@ use crate::sqlite::table::{Request, Rows, columns, extra};
 use crate::trace::OfProcess;
 use crate::trace::program::program;
 use crate::trace::span::Span;
+use crate::trace::timing::Timing;
 
-type Row = OfProcess<Option<Span>>;
+/// Each is there only if the query needs it.
+#[derive(Default)]
+pub struct Facts {
+    lifetime: Option<Span>,
+    timing: Option<Timing>,
+}
+
+type Row = OfProcess<Facts>;
 
 pub fn table() -> Table<Row> {
     let mut of_process = host_columns();
@@ -15,10 +23,10 @@ pub fn table() -> Table<Row> {
         pass Integer "Its counter pass, from the name of its file or folder" => row.0.pass,
         path Text "Its file" => row.0.path().map(|path| path.to_string_lossy()),
     ]);
-    let own = columns![lifetime: Option<Span>;
+    let own = columns![facts: Facts;
         start_ns Integer "When it started, or if that is not recorded, its first event"
-            => lifetime.map(|span| span.start),
-        end_ns Integer "When it ended, or its last event" => lifetime.map(|span| span.end),
+            => facts.lifetime.map(|span| span.start),
+        end_ns Integer "When it ended, or its last event" => facts.lifetime.map(|span| span.end),
     ];
     let mut columns = with_process(of_process, own);
     columns.extend(extra(columns![row: Row;
@@ -27,6 +35,9 @@ pub fn table() -> Table<Row> {
             => row.0.recording.origin.format,
         program Text "The name of its program, with no folder, variables or arguments"
             => row.0.info().command.as_deref().and_then(program),
+        no_timeline_reason Text "Why it has no rows in `rocprof_utilization`, `rocprof_gaps`, \
+            `rocprof_timeline` and `rocprof_steps`; NULL if its times can give them"
+            => row.1.timing.and_then(Timing::why_no_timeline),
     ]));
     Table {
         name: "rocprof_processes",
@@ -41,14 +52,20 @@ pub fn table() -> Table<Row> {
 
 fn rows(connection: &Connection, request: &Request) -> Result<Vec<Row>> {
     let selection = connection.selection(request)?;
-    if !request.uses(&["start_ns", "end_ns"]) {
-        return Ok(selection.processes().map(|process| (process.clone(), None)).collect());
+    let [with_lifetime, with_timing] =
+        [&["start_ns", "end_ns"][..], &["no_timeline_reason"]].map(|names| request.uses(names));
+    let mut rows: Vec<Row> =
+        selection.processes().map(|process| (process.clone(), Facts::default())).collect();
+    if with_lifetime {
+        let lifetimes = selection.map(|reader| {
+            let recorded = reader.process.info().lifetime;
+            recorded.map_or_else(|| reader.extent(), |lifetime| Ok(Some(lifetime)))
+        })?;
+        rows.iter_mut().zip(lifetimes).for_each(|(row, (_, span))| row.1.lifetime = span);
     }
-    selection.map(|reader| {
-        reader
-            .process
-            .info()
-            .lifetime
-            .map_or_else(|| reader.extent(), |lifetime| Ok(Some(lifetime)))
-    })
+    if with_timing {
+        let timings = selection.timings()?;
+        rows.iter_mut().zip(timings).for_each(|(row, timing)| row.1.timing = Some(timing));
+    }
+    Ok(rows)
 }

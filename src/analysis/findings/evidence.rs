@@ -67,6 +67,7 @@ pub struct Evidence {
     pub unmatched: Unmatched,
     pub idleness: Idleness,
     pub steps: Vec<Step>,
+    pub has_true_shapes: bool,
 }
 
 impl Evidence {
@@ -80,7 +81,7 @@ impl Evidence {
         let context = Context {
             reader,
             window: reader.window.map(|window| Window {
-                span: work.wall.unwrap_or(window.span),
+                span: work.extent.unwrap_or(window.span),
                 mode: Mode::Clipped,
             }),
             agents: reader.agents()?,
@@ -95,19 +96,15 @@ impl Evidence {
             parts.into_iter().try_for_each(|part| observed.merge(part))?;
         }
         let (counters, labels) = (counters(reader, &gpus)?, reader.labels.all());
-        let has_true_timeline = counters.is_empty();
         // Counters are often collected for some kernels only.
-        let unmatched =
-            if has_true_timeline { Unmatched::read(reader, &work)? } else { Default::default() };
+        let unmatched = if reader.has_timeline()? {
+            Unmatched::read(reader, &work)?
+        } else {
+            Default::default()
+        };
         let lists = Mutex::new((take(&mut observed.profiles), take(&mut observed.queues)));
         let ((steps, mut idleness), (profiles, queues, utilization)) = reader.workers.both(
-            || match has_true_timeline {
-                true => Ok((
-                    steps::rows(reader, None)?,
-                    Idleness::measure(&work, &launches, &unmatched)?,
-                )),
-                false => Ok(Default::default()),
-            },
+            || Ok((steps::rows(reader, None)?, Idleness::measure(&work, &launches, &unmatched)?)),
             || {
                 let (profiles, queues) = take(&mut *lock(&lists));
                 let profiles =
@@ -142,22 +139,13 @@ impl Evidence {
             unmatched,
             idleness,
             steps,
+            has_true_shapes: !reader.has_placeholder_shapes()?,
         })
     }
 
-    /// The length of the time that is looked at, or 0 with no GPU work.
+    /// The length of the time that is looked at, or 0 with no GPU work or no timeline.
     pub fn wall(&self) -> i128 {
         self.work.wall.map_or(0, |wall| self.work.recorded(wall))
-    }
-
-    /// Collecting counters runs kernels one at a time and far apart, so only their durations hold.
-    pub fn has_true_timeline(&self) -> bool {
-        self.counters.is_empty()
-    }
-
-    /// A converter that knows no launch shapes writes one placeholder for every kernel.
-    pub fn has_true_shapes(&self) -> bool {
-        self.observed.shapes.len() > 1 || self.kernel_profiles().count() < 8
     }
 
     /// Whether the trace lacks so many kernels that it does not show when the GPU idled.

@@ -63,7 +63,7 @@ fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
         (tiny.count >= 100 && reaches(tiny.time, 10, evidence.wall()))
             .then(|| on_gpu(&RULE, gpu, tiny.time, detail))
     };
-    work.gpus().filter(|_| evidence.has_true_timeline()).filter_map(finding).collect()
+    work.gpus().filter_map(finding).collect()
 }
 
 /// A compute kernel that spends 0.2 ms and 5% of all kernel time with a quarter of the CUs empty.
@@ -74,7 +74,7 @@ fn small_grid(evidence: &Evidence) -> Vec<Finding> {
         advice: "The other CUs idle unless another stream fills them. Split the work into more \
                  workgroups, as with smaller tiles or split-K, or batch it.",
     };
-    if !evidence.has_true_shapes() {
+    if !evidence.has_true_shapes {
         return Vec::new();
     }
     let whole = evidence.kernel_time();

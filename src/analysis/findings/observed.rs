@@ -82,8 +82,6 @@ pub struct Observed {
     pub copies_without_gpu: Tally,
     /// The largest copy of each kind of call.
     pub largest_copies: HashMap<LabelId, i64>,
-    /// The first two distinct launch shapes.
-    pub shapes: Vec<Shape>,
     /// The kernels of each GPU and queue.
     pub queues: HashMap<(i64, i64), Vec<Span>>,
 }
@@ -129,16 +127,8 @@ impl Observed {
         Ok(())
     }
 
-    #[inline]
-    fn add_shape(&mut self, shape: Shape) {
-        if self.shapes.len() < 2 && !self.shapes.contains(&shape) {
-            self.shapes.push(shape);
-        }
-    }
-
     fn observe_kernel(&mut self, context: &Context, kernel: &Event, span: Span) -> Result<()> {
         let (agent_id, shape) = (kernel.get(Field::Agent), Shape::of(kernel));
-        self.add_shape(shape);
         let profile = self.profiles.slot(kernel.label)?;
         let units = agent_id.and_then(|id| *context.compute_units.get(&id)?);
         let workgroups = shape.workgroups().filter(|workgroups| *workgroups > 0);
@@ -176,7 +166,6 @@ impl Observed {
         self.untimed += other.untimed;
         self.flaws.merge(other.flaws);
         self.copies_without_gpu.merge(other.copies_without_gpu);
-        other.shapes.into_iter().for_each(|shape| self.add_shape(shape));
         for (call, bytes) in other.largest_copies {
             let largest = self.largest_copies.entry(call).or_default();
             *largest = bytes.max(*largest);

@@ -51,7 +51,7 @@ fn exposed_communication(evidence: &Evidence) -> Vec<Finding> {
             "Collectives run with no compute beside them for {}.",
             share(exposed, evidence.wall())
         );
-        (evidence.has_true_timeline() && gpu.compute > 0 && reaches(exposed, 5, evidence.wall()))
+        (gpu.compute > 0 && reaches(exposed, 5, evidence.wall()))
             .then(|| on_gpu(rule, gpu.gpu, exposed, detail))
     };
     evidence.utilization.iter().filter_map(finding).collect()

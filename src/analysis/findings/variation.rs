@@ -67,7 +67,7 @@ fn outliers(evidence: &Evidence) -> Vec<Finding> {
         let (slow, median) = (&profile.outliers, profile.median? as i128);
         let excess = slow.iter().map(|time| i128::from(*time) - median).sum();
         let is_collective = evidence.settings.is_collective(label);
-        let has_one_grid = evidence.has_true_shapes()
+        let has_one_grid = evidence.has_true_shapes
             && profile.workgroups.is_some_and(|counts| counts.start == counts.end);
         let is_only_first = matches!(slow[..], [time] if profile.first?.1 == Some(time.into()));
         let stands_out = (is_collective || has_one_grid)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::achieved::Cycles;
 use super::registers::{Counts, Halving, scalar_allocation};
@@ -16,9 +16,6 @@ use crate::trace::batch::{Event, Field};
 use crate::trace::query::Query;
 use crate::trace::registers::RecordedRegisters;
 use crate::trace::{Kind, Label, LabelId, Reader};
-
-/// This many kernels never share one launch shape by chance.
-const MANY_KERNELS: usize = 8;
 
 /// The dispatches that are in the window.
 #[derive(Clone, Copy, Default)]
@@ -122,7 +119,7 @@ impl Launches {
             |(launch, totals): (Launch, _)| (launch, reader.labels.get(launch.label), totals);
         let all = try_collect(add_up(reader, with_counters)?.into_iter().map(labelled))?;
         let mut launches = Self {
-            has_true_shapes: !has_placeholder_shapes(all.iter().map(|(launch, ..)| launch)),
+            has_true_shapes: !reader.has_placeholder_shapes()?,
             all,
             gpus,
             counts_blocks_as_four: recorded.counts_blocks_as_four,
@@ -211,19 +208,4 @@ fn add_up(reader: &Reader, with_counters: bool) -> Result<HashMap<Launch, Totals
         all.entry(launch).or_default().merge(totals);
     }
     Ok(all)
-}
-
-/// A converter that knows no launch shapes writes one for every kernel. So does a benchmark of a
-/// kernel's variants, but that has registers, and more than one workgroup.
-fn has_placeholder_shapes<'a>(launches: impl Iterator<Item = &'a Launch>) -> bool {
-    let (mut first, mut kernels) = (None, HashSet::default());
-    for launch in launches {
-        let shape = (launch.workgroup_size, launch.workgroups);
-        let is_telling = launch.registers[0].is_some() && launch.workgroups > Some(1);
-        if is_telling || *first.get_or_insert(shape) != shape {
-            return false;
-        }
-        kernels.insert(launch.label);
-    }
-    kernels.len() >= MANY_KERNELS
 }

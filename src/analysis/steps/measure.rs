@@ -43,8 +43,11 @@ struct Tally {
     launched_inside: i64,
 }
 
-/// The steps in the window, each whole, by GPU and number.
+/// The steps in the window, each whole, by GPU and number. Their times need a timeline.
 pub fn rows(reader: &Reader, anchor: Option<&str>) -> Result<Vec<Step>> {
+    if !reader.has_timeline()? {
+        return Ok(Vec::new());
+    }
     let (steps, work) = Steps::with_work(reader, anchor, reader.goes_by_launch()?)?;
     all(reader, &steps, &work)
 }

@@ -72,6 +72,22 @@ pub fn definitions(tables: &Tables) -> Result<BTreeMap<i64, RecordedCounter>> {
     Ok(counters)
 }
 
+/// rocprof-sys keeps its readings of power and the like in the same tables. Those are samples,
+/// and have neither a block nor a formula.
+pub fn exist(tables: &Tables, events: Events) -> Result<bool> {
+    let has_rows = |table, column| tables.scan(table, &[Optional(column)])?.has_rows();
+    if !has_rows("pmc_event", "value")? {
+        return Ok(false);
+    }
+    let is_hardware = |counter: &RecordedCounter| {
+        [&counter.block, &counter.expression].into_iter().flatten().any(|text| !text.is_empty())
+            || counter.name.as_deref().and_then(sampled::parse_track).is_some()
+    };
+    Ok(!has_rows("sample", "id")?
+        || definitions(tables)?.values().any(is_hardware)
+        || !sampled::sample_events(events)?.is_empty())
+}
+
 pub fn values(
     tables: &Tables,
     events: Events,

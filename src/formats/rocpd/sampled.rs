@@ -35,7 +35,7 @@ fn track_of(label: &Label) -> Option<(&str, i64)> {
 }
 
 /// The time and the track of each sample of a counter, by its event's id.
-fn sample_events(events: Events) -> Result<HashMap<i64, (i64, Arc<Label>)>> {
+pub fn sample_events(events: Events) -> Result<HashMap<i64, (i64, Arc<Label>)>> {
     let query = Query::of(Kind::Instant).with(&[Field::CounterKey]).naming(Naming::WithoutMessages);
     let found = events.collect(&query, |sample| {
         let label = events.source.labels().get(sample.label);

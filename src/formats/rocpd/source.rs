@@ -9,7 +9,6 @@ use super::arguments::Arguments;
 use super::events::TableScan;
 use super::{audit, counters, metadata, samples, switches, symbols};
 use crate::error::Result;
-use crate::storage::scan::Wanted::Required;
 use crate::storage::tables::{FoundTables, Tables};
 use crate::sync::lock;
 use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
@@ -22,6 +21,7 @@ use crate::trace::registers::RecordedRegisters;
 use crate::trace::samples::Sample;
 use crate::trace::source::{EventScan, Opener, Source};
 use crate::trace::span::Span;
+use crate::trace::timing::{self, Timing};
 use crate::workers::Workers;
 
 pub struct Stored {
@@ -87,8 +87,22 @@ impl Source for Opened {
         counters::definitions(&self.tables)
     }
 
+    fn demands_shapes(&self) -> bool {
+        true
+    }
+
+    fn timing(&self) -> Result<Timing> {
+        Ok(if timing::lacks_times(Events::new(self, &self.tables.workers))? {
+            Timing::Missing
+        } else if self.has_counters()? {
+            Timing::UnderCounters
+        } else {
+            Timing::Normal
+        })
+    }
+
     fn has_counters(&self) -> Result<bool> {
-        self.tables.scan("pmc_event", &[Required("value")])?.has_rows()
+        counters::exist(&self.tables, Events::new(self, &self.tables.workers))
     }
 
     fn counter_values(&self, dispatches: &dyn Fn() -> Result<Dispatches>) -> Result<CounterValues> {

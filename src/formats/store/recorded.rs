@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 
 use super::counters::Counters;
 use super::tables::EventTables;
+use crate::trace::Kind;
 use crate::trace::fault::Fault;
 use crate::trace::recorded_agent::RecordedAgent;
 use crate::trace::recording::ProcessInfo;
 use crate::trace::registers::RecordedRegisters;
 use crate::trace::samples::Sample;
+use crate::trace::span::Span;
+use crate::trace::timing::Timing;
 
 #[derive(Default)]
 pub struct Recorded {
@@ -31,6 +34,22 @@ pub struct Recorded {
 }
 
 impl Recorded {
+    pub fn timing(&self) -> Timing {
+        let has_fault = |rule: &str| self.faults.iter().any(|fault| fault.rule == rule);
+        let kernels = self.events.chunks(Kind::Kernel);
+        if !kernels.is_empty() && kernels.iter().all(|chunk| chunk.extent == Span::UNTIMED) {
+            Timing::Missing
+        } else if has_fault("rounded_times") {
+            Timing::Rounded
+        } else if has_fault("mean_times") {
+            Timing::Means
+        } else if !self.counters.is_empty() {
+            Timing::UnderCounters
+        } else {
+            Timing::Normal
+        }
+    }
+
     pub(super) fn bytes(&self) -> usize {
         let properties: usize = self.agents.values().map(|agent| agent.properties.len()).sum();
         size_of::<Self>()

@@ -23,6 +23,7 @@ use crate::trace::registers::RecordedRegisters;
 use crate::trace::samples::Sample;
 use crate::trace::source::{EventScan, Source};
 use crate::trace::span::Span;
+use crate::trace::timing::Timing;
 
 pub struct Store {
     names: Names,
@@ -105,6 +106,10 @@ impl Source for Opened {
 
     fn counter_definitions(&self) -> Result<BTreeMap<i64, RecordedCounter>> {
         Ok(self.recorded.counters.definitions())
+    }
+
+    fn timing(&self) -> Result<Timing> {
+        Ok(self.recorded.timing())
     }
 
     fn has_counters(&self) -> Result<bool> {

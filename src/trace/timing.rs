@@ -1,0 +1,79 @@
+//! Whether a process's times are those of a normal run.
+
+use super::events::{Events, Stream};
+use super::labels::Kind;
+use super::query::{Naming, Query};
+use super::reader::Reader;
+use super::selection::Selection;
+use super::span::Span;
+use crate::error::Result;
+
+/// What a recording's times are, the most faithful first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timing {
+    Normal,
+    UnderCounters,
+    Means,
+    Rounded,
+    /// It has kernels, and none has times.
+    Missing,
+}
+
+impl Timing {
+    /// Whether the time between kernels is the program's. Gaps, idle shares, timelines and the
+    /// times of steps all need that.
+    pub fn gives_timeline(self) -> bool {
+        self == Self::Normal
+    }
+
+    pub fn gives_durations(self) -> bool {
+        self <= Self::Means
+    }
+
+    /// For users, in one sentence.
+    pub fn why_no_timeline(self) -> Option<String> {
+        let cause = match self {
+            Self::Normal => return None,
+            Self::UnderCounters => "Collecting counters runs kernels one at a time",
+            Self::Means => "The times are means over several runs",
+            Self::Rounded => "The times were rounded, as a spreadsheet saves them",
+            Self::Missing => "The kernels have no times",
+        };
+        Some(format!("{cause}, so there are no gaps, idle time or step times."))
+    }
+}
+
+impl Reader {
+    /// Whatever the window.
+    pub fn timing(&self) -> Result<Timing> {
+        self.process.recording.timing.get(|| self.source.timing()).map(|timing| **timing)
+    }
+
+    pub fn has_timeline(&self) -> Result<bool> {
+        self.timing().map(Timing::gives_timeline)
+    }
+}
+
+impl Selection {
+    /// That of each process. It opens only those of which that is not known yet.
+    pub fn timings(&self) -> Result<Vec<Timing>> {
+        self.only(|process| process.recording.timing.peek().is_none()).map(Reader::timing)?;
+        let known = self.processes().map(|process| process.recording.timing.peek());
+        Ok(known.map(|timing| *timing.expect("it was just read")).collect())
+    }
+}
+
+/// Whether there are kernels, and none has times. It reads up to the first that has.
+pub fn lacks_times(events: Events) -> Result<bool> {
+    let mut kernels = Stream::open(events, Query::of(Kind::Kernel).naming(Naming::Unused))?;
+    let mut has_kernels = false;
+    while let Some(batch) = kernels.next(events)? {
+        for kernel in batch.events() {
+            if kernel.span != Span::UNTIMED {
+                return Ok(false);
+            }
+            has_kernels = true;
+        }
+    }
+    Ok(has_kernels)
+}
