@@ -20,7 +20,7 @@ ORDER BY ns DESC, name;
 -- Each agent's summed time divided by the wall time, as in ROCm's view. With overlapping work it can exceed 1.
 CREATE TEMP VIEW busy AS
 SELECT agent_id, type, summed_ns AS GpuTime, wall_ns AS WallTime, summed_ns * 1.0 / wall_ns AS Busy
-FROM main.rocprof_busy;
+FROM main.rocprof_busy WHERE +process IN (SELECT process FROM main.rocprof_processes WHERE in_totals);
 
 -- Kernels by name, as in `rocpd summary`.
 CREATE TEMP VIEW kernels_summary AS

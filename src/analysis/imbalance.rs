@@ -8,7 +8,7 @@ use super::peers::Peers;
 use super::summary::{self, Key, Options};
 use crate::error::Result;
 use crate::trace::span::nanoseconds;
-use crate::trace::{OfProcess, Process, Selection};
+use crate::trace::{OfProcess, Process, Repeats, Selection};
 
 pub struct Row {
     pub pass: Option<i64>,
@@ -29,6 +29,10 @@ impl Row {
 pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
     let mut peers = BTreeMap::<_, BTreeMap<usize, Arc<Process>>>::new();
     let mut totals = BTreeMap::<_, BTreeMap<usize, i64>>::new();
+    // A repeat that is in no pass would be taken for one more rank.
+    let Repeats(repeats) = selection.repeats()?;
+    let selection =
+        &selection.only(|process| process.pass.is_some() || repeats[process.index].is_none());
     let files = Peers::of(selection)?;
     for (file, row) in summary::by_process(selection, &Options::default())? {
         let process = files.first_file(&file);

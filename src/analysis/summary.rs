@@ -215,10 +215,10 @@ impl Groups {
     }
 }
 
-/// The summary over all processes.
+/// The summary over the processes of one pass.
 pub fn overall(selection: &Selection, options: &Options) -> Result<Vec<Row>> {
     let all = Mutex::new(Groups::default());
-    selection.map(|reader| {
+    selection.one_pass()?.map(|reader| {
         let groups = Groups::read(reader, options)?;
         let mut all = lock(&all);
         if all.all.is_empty() {

@@ -32,6 +32,7 @@ pub mod recorded_agent;
 pub mod recording;
 pub mod registers;
 mod retained;
+mod runs;
 pub mod runtime_calls;
 pub mod samples;
 mod selection;
@@ -45,7 +46,7 @@ pub mod window;
 
 pub use kernel_name::short_name;
 pub use labels::{Kind, Label, LabelId, domain};
-pub use passes::experiment_of;
 pub use process::{Process, Trace, TraceKey};
 pub use reader::Reader;
+pub use runs::Repeats;
 pub use selection::{OfProcess, Selection, flatten};

@@ -1,6 +1,9 @@
 //! Which counter pass a file belongs to.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+use super::process::{Process, Trace};
 
 /// rocprof-compute gives each of these counters a pass of its own, which has a name and no number.
 const NAMED_PASSES: [&str; 7] = [
@@ -19,9 +22,21 @@ pub fn pass_of(path: &Path) -> Option<i64> {
     place(path).map(|(_, pass)| pass.into())
 }
 
-/// The folder that holds a file's pass, and so the other passes of the same experiment.
-pub fn experiment_of(path: &Path) -> Option<&Path> {
-    place(path).map(|(folder, _)| folder)
+/// The number of each process's experiment, or None if it is in no pass. An experiment is a folder
+/// with several passes. Passes that are each alone in their folder make one experiment together.
+pub fn experiments(trace: &Trace) -> Vec<Option<usize>> {
+    fn folder(process: &Process) -> Option<&Path> {
+        let path = process.path()?;
+        if process.recording.pass.is_some() { path.parent() } else { Some(place(path)?.0) }
+    }
+    let mut passes = BTreeMap::<_, BTreeSet<i64>>::new();
+    for process in &trace.processes {
+        passes.entry(folder(process)).or_default().extend(process.pass);
+    }
+    passes.retain(|_, passes| passes.len() > 1);
+    let numbers: BTreeMap<_, usize> = passes.into_keys().zip(1..).collect();
+    let number = |process: &Process| numbers.get(&folder(process)).copied().unwrap_or(0);
+    trace.processes.iter().map(|process| process.pass.map(|_| number(process))).collect()
 }
 
 fn place(path: &Path) -> Option<(&Path, u32)> {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::runs::Outline;
 use super::shared::Shared;
 use super::source::{Opener, Source};
 use super::span::Span;
@@ -59,6 +60,7 @@ pub struct Recording {
     pub(super) extent: Lazy<Option<Span>>,
     pub(super) pauses: Lazy<Vec<Span>>,
     pub(super) fingerprint: Lazy<u64>,
+    pub(super) outline: Lazy<Outline>,
     pub(super) shared: Kept<Shared>,
 }
 
@@ -80,6 +82,7 @@ impl Recording {
             extent: Lazy::default(),
             pauses: Lazy::default(),
             fingerprint: Lazy::default(),
+            outline: Lazy::default(),
             shared: Kept::default(),
         }
     }

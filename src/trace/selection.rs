@@ -6,8 +6,10 @@ use std::sync::Arc;
 use super::numbering::Scope;
 use super::process::{Process, Trace};
 use super::reader::Reader;
+use super::recording::Recording;
 use super::window::Window;
 use crate::error::Result;
+use crate::sync::Lazy;
 use crate::workers::Workers;
 
 /// A row, with the process that it belongs to.
@@ -61,6 +63,18 @@ impl Selection {
         work: impl Fn(&Reader) -> Result<T> + Sync,
     ) -> Result<Vec<OfProcess<T>>> {
         self.map_part(&self.members, &work)
+    }
+
+    /// Something that each process's recording keeps. Only those that lack it yet are opened.
+    pub(super) fn remembered<T>(
+        &self,
+        place: fn(&Recording) -> &Lazy<T>,
+        read: fn(&Reader) -> Result<T>,
+    ) -> Result<Vec<Arc<T>>> {
+        let unknown = self.only(|process| place(&process.recording).peek().is_none());
+        unknown.map(|reader| place(&reader.process.recording).get(|| read(reader)).map(drop))?;
+        let known = |process: &Arc<Process>| place(&process.recording).peek();
+        Ok(self.processes().map(|process| known(process).expect("it was just read")).collect())
     }
 
     fn map_part<T: Send>(

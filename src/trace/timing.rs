@@ -55,11 +55,11 @@ impl Reader {
 }
 
 impl Selection {
-    /// That of each process. It opens only those of which that is not known yet.
+    /// That of each process.
     pub fn timings(&self) -> Result<Vec<Timing>> {
-        self.only(|process| process.recording.timing.peek().is_none()).map(Reader::timing)?;
-        let known = self.processes().map(|process| process.recording.timing.peek());
-        Ok(known.map(|timing| *timing.expect("it was just read")).collect())
+        let all =
+            self.remembered(|recording| &recording.timing, |reader| reader.source.timing())?;
+        Ok(all.iter().map(|timing| **timing).collect())
     }
 }
 

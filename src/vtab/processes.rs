@@ -2,16 +2,17 @@ use super::{Table, host_columns, trace_arguments, with_process};
 use crate::connection::Connection;
 use crate::error::Result;
 use crate::sqlite::table::{Request, Rows, columns, extra};
-use crate::trace::OfProcess;
 use crate::trace::program::program;
 use crate::trace::span::Span;
 use crate::trace::timing::Timing;
+use crate::trace::{OfProcess, Repeats};
 
 /// Each is there only if the query needs it.
 #[derive(Default)]
 pub struct Facts {
     lifetime: Option<Span>,
     timing: Option<Timing>,
+    is_repeat: bool,
 }
 
 type Row = OfProcess<Facts>;
@@ -35,6 +36,9 @@ pub fn table() -> Table<Row> {
             => row.0.recording.origin.format,
         program Text "The name of its program, with no folder, variables or arguments"
             => row.0.info().command.as_deref().and_then(program),
+        in_totals Integer "1 if tables that add up over processes count it; 0 if it repeats a run \
+            that they count, as a counter pass does"
+            => !row.1.is_repeat,
         no_timeline_reason Text "Why it has no rows in `rocprof_utilization`, `rocprof_gaps`, \
             `rocprof_timeline` and `rocprof_steps`; NULL if its times can give them"
             => row.1.timing.and_then(Timing::why_no_timeline),
@@ -66,6 +70,10 @@ fn rows(connection: &Connection, request: &Request) -> Result<Vec<Row>> {
     if with_timing {
         let timings = selection.timings()?;
         rows.iter_mut().zip(timings).for_each(|(row, timing)| row.1.timing = Some(timing));
+    }
+    if request.uses(&["in_totals"]) {
+        let Repeats(repeats) = selection.repeats()?;
+        rows.iter_mut().for_each(|row| row.1.is_repeat = repeats[row.0.index].is_some());
     }
     Ok(rows)
 }

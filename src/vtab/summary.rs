@@ -13,7 +13,7 @@ pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_summary",
         about: "Call count and duration statistics of every kernel, copy, API call and marker, \
-            largest total first.",
+            largest total first. Of several counter passes, one counts.",
         example: "SELECT short_name, calls, total_ns, median_ns FROM rocprof_summary \
             WHERE domain = 'kernels' LIMIT 5",
         arguments: trace_arguments(&[NAMES, BY_KIND]),

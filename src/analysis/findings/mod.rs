@@ -25,7 +25,7 @@ use self::evidence::Evidence;
 use super::peers::Peers;
 use crate::error::Result;
 use crate::text;
-use crate::trace::{Kind, Label, Process, Selection};
+use crate::trace::{Kind, Label, Process, Repeats, Selection};
 
 /// Findings of one rule that are reported for the whole trace.
 const MOST_PER_RULE: usize = 5;
@@ -103,8 +103,16 @@ fn reaches(part: i128, percent: i128, whole: i128) -> bool {
 
 /// Warnings first, then the largest cost first.
 pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
+    let Repeats(repeats) = selection.repeats()?;
+    let counts = |process: &Process| repeats[process.index].is_none();
     let examined = selection.map(|reader| {
         let evidence = Evidence::gather(reader)?;
+        if !counts(&reader.process) {
+            // Of a repeat, only the file and the counters matter.
+            let mut found = trust::faults_of_the_file(&evidence);
+            found.extend(definitions::findings(reader, &evidence)?);
+            return Ok((found, run::Outline::of(&evidence)));
+        }
         let found: Vec<_> = trust::RULES
             .iter()
             .chain(&idling::RULES)
@@ -126,7 +134,10 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
         outlines.push((process, outline));
     }
     found.extend(run::RULES.iter().flat_map(|rule| rule(&outlines)));
-    let peers = Peers::of(selection)?;
+    let has_counters = outlines.iter().any(|(_, outline)| !outline.counters.is_empty());
+    outlines.retain(|(process, _)| counts(process));
+    let counted = selection.only(counts);
+    let peers = Peers::of(&counted)?;
     if !outlines.iter().any(|(_, outline)| outline.has_lost_work) {
         found.extend(run::straggler(&outlines, &peers));
     }
@@ -135,13 +146,13 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
         for (file, outline) in &outlines {
             *walls.entry(peers.first_file(file).index).or_default() += outline.wall;
         }
-        found.extend(transfers::late_rank(selection, &peers, &walls)?);
+        found.extend(transfers::late_rank(&counted, &peers, &walls)?);
     }
     found.extend(run::missing_ranks(&selection.trace));
     found.extend(run::other_formats(&selection.trace));
     found.extend(stalls::findings(selection)?);
     found.extend(unpaired::findings(selection)?);
-    if outlines.iter().any(|(_, outline)| !outline.counters.is_empty()) {
+    if has_counters {
         found.extend(roofline::findings(selection)?);
     }
     Ok(condense(found))

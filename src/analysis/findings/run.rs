@@ -1,7 +1,7 @@
 //! Rules about the processes of a trace taken together.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::evidence::{CounterUse, Evidence};
 use super::{Finding, Rule, Severity, reaches, time};
@@ -54,7 +54,7 @@ impl Outline {
 
 type Outlines = [OfProcess<Outline>];
 
-pub const RULES: [fn(&Outlines) -> Vec<Finding>; 3] = [no_kernels, zero_counter, passes_summed];
+pub const RULES: [fn(&Outlines) -> Vec<Finding>; 2] = [no_kernels, zero_counter];
 
 /// No process ran a kernel.
 fn no_kernels(outlines: &Outlines) -> Vec<Finding> {
@@ -137,23 +137,6 @@ fn zero_counter(outlines: &Outlines) -> Vec<Finding> {
             rule.finding(Some(counter), None, detail)
         })
         .collect()
-}
-
-/// Processes from two counter passes.
-fn passes_summed(outlines: &Outlines) -> Vec<Finding> {
-    static RULE: Rule = Rule {
-        name: "passes_summed",
-        severity: Severity::Warning,
-        advice: "Each pass is a whole run of the program. For times, open one pass's folder or \
-                 files; rocprof_metrics is the table that combines passes.",
-    };
-    let passes: BTreeSet<_> = outlines.iter().filter_map(|(process, _)| process.pass).collect();
-    let detail = format!(
-        "summaries add up {} counter passes ({}) as if they were ranks",
-        passes.len(),
-        text::list(passes.iter().map(i64::to_string))
-    );
-    Vec::from_iter((passes.len() > 1).then(|| RULE.finding(None, None, detail)))
 }
 
 /// Fewer ranks are open than the job had.

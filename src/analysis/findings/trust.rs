@@ -74,7 +74,7 @@ fn queue_overlap(evidence: &Evidence) -> Vec<Finding> {
 }
 
 /// Whatever the reader of its format found wrong.
-fn faults_of_the_file(evidence: &Evidence) -> Vec<Finding> {
+pub fn faults_of_the_file(evidence: &Evidence) -> Vec<Finding> {
     let finding = |fault: &Fault| {
         let rule = Rule { name: fault.rule, severity: Severity::Warning, advice: fault.advice };
         rule.finding(fault.subject.as_deref(), None, fault.detail.clone())

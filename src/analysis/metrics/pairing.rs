@@ -13,8 +13,9 @@ use crate::error::Result;
 use crate::memory::Grow;
 use crate::trace::batch::Field;
 use crate::trace::counters::CounterValues;
+use crate::trace::passes::experiments;
 use crate::trace::query::Query;
-use crate::trace::{Kind, Process, Reader, Selection, Trace, experiment_of};
+use crate::trace::{Kind, Process, Reader, Selection, Trace};
 
 /// One dispatch as each pass saw it: the pass's position, and the dispatch's within it.
 pub type Match = Vec<(usize, usize)>;
@@ -51,23 +52,10 @@ pub struct Candidates {
     pub processes: Vec<Arc<Process>>,
 }
 
-/// An experiment is a folder with several passes. Passes that are each alone in their folder
-/// make one experiment together.
 pub fn candidates(trace: &Trace) -> Vec<Candidates> {
-    fn folder(process: &Process) -> Option<&Path> {
-        let path = process.path()?;
-        if process.recording.pass.is_some() { path.parent() } else { experiment_of(path) }
-    }
-    let mut passes = BTreeMap::<_, BTreeSet<i64>>::new();
-    for process in &trace.processes {
-        passes.entry(folder(process)).or_default().extend(process.pass);
-    }
-    passes.retain(|_, passes| passes.len() > 1);
-    let numbers: BTreeMap<_, usize> = passes.into_keys().zip(1..).collect();
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for process in &trace.processes {
+    for (process, experiment) in trace.processes.iter().zip(experiments(trace)) {
         let rank = process.info().rank;
-        let experiment = process.pass.map(|_| numbers.get(&folder(process)).copied().unwrap_or(0));
         let alone = experiment.is_none().then_some(process.index);
         groups.entry((rank.is_none(), rank, experiment, alone)).or_default().push(process.clone());
     }

@@ -13,11 +13,10 @@ use foldhash::HashMap;
 
 use self::achieved::Cycles;
 use self::launches::{Halvings, Launches, Setup, Totals};
-use super::metrics::pairing;
 use crate::device::occupancy::{Demand, Family, LARGEST_WORKGROUP, Limiter};
 use crate::error::Result;
 use crate::memory::try_collect;
-use crate::trace::{Label, Process, Reader, Selection};
+use crate::trace::{Label, Process, Reader, Repeats, Selection};
 
 /// One kernel with one launch shape. What a trace cannot tell is None.
 pub struct Row {
@@ -39,14 +38,13 @@ pub struct Row {
     pub achieved_waves_per_simd: Option<f64>,
 }
 
-/// A process's experiment and its pass in that.
-type Pass = Option<(usize, i64)>;
-
 /// The dispatches of one row.
 struct Group {
     label: Arc<Label>,
-    /// For each experiment, the earliest pass that ran them, with its calls and time.
-    runs: Vec<(Pass, u64, i128)>,
+    /// The run that the calls and the time are of: the one that counts, unless it lacks them.
+    repeat: Option<usize>,
+    calls: u64,
+    time: i128,
     cycles: Cycles,
 }
 
@@ -54,19 +52,29 @@ struct Group {
 struct Groups(HashMap<Setup, Group>);
 
 impl Groups {
-    fn add(&mut self, launches: &Launches, of_others: &Halvings, pass: Pass) -> Result<()> {
+    fn add(
+        &mut self,
+        launches: &Launches,
+        of_others: &Halvings,
+        repeat: Option<usize>,
+    ) -> Result<()> {
         for (setup, label, Totals { calls, time, cycles }) in launches.setups(of_others) {
             self.0.try_reserve(1)?;
-            let empty =
-                || Group { label: label.clone(), runs: Vec::new(), cycles: Cycles::default() };
+            let empty = || Group {
+                label: label.clone(),
+                repeat,
+                calls: 0,
+                time: 0,
+                cycles: Cycles::default(),
+            };
             let group = self.0.entry(setup).or_insert_with(empty);
             group.cycles.merge(cycles);
-            let experiment = |pass: Pass| pass.map(|(experiment, _)| experiment);
-            match group.runs.iter_mut().find(|run| experiment(run.0) == experiment(pass)) {
-                Some(run) if run.0 == pass => *run = (pass, run.1 + calls, run.2 + time),
-                Some(run) if run.0 > pass => *run = (pass, calls, time),
-                Some(_) => {}
-                None => group.runs.push((pass, calls, time)),
+            if repeat < group.repeat {
+                (group.repeat, group.calls, group.time) = (repeat, 0, 0);
+            }
+            if repeat == group.repeat {
+                group.calls += calls;
+                group.time += time;
             }
         }
         Ok(())
@@ -106,8 +114,8 @@ fn row(setup: Setup, group: Group) -> Row {
     let has_other_units = limits.is_some_and(|limits| limits.family == Family::Rdna);
     Row {
         arch,
-        calls: group.runs.iter().map(|run| run.1).sum(),
-        total_ns: group.runs.iter().map(|run| run.2).sum(),
+        calls: group.calls,
+        total_ns: group.time,
         label: group.label,
         workgroup_size,
         workgroups,
@@ -140,15 +148,10 @@ pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
             *known = known.and(*halving);
         }
     }
-    let mut passes = HashMap::<usize, Pass>::default();
-    for candidates in pairing::candidates(&selection.trace) {
-        let processes = candidates.processes.iter();
-        passes.extend(processes.map(|one| (one.index, candidates.experiment.zip(one.pass))));
-    }
+    let Repeats(repeats) = selection.repeats()?;
     let mut groups = Groups::default();
     for (process, launches) in &found {
-        let pass = passes.get(&process.index).copied().flatten();
-        groups.add(launches, &by_folder[&folder(process)], pass)?;
+        groups.add(launches, &by_folder[&folder(process)], repeats[process.index])?;
         selection.workers.advance(0)?;
     }
     groups.rows()

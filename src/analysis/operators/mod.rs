@@ -64,10 +64,10 @@ pub fn names(ranges: &Ranges) -> Vec<Option<Arc<str>>> {
     naming::by_label(&ranges.labels, ranges.all().iter().map(|range| range.label))
 }
 
-/// Over all processes, with the most GPU time first.
+/// Over the processes of one pass, with the most GPU time first.
 pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
     let mut all = HashMap::<Key, Sums>::default();
-    for (_, Group { key, sums, .. }) in selection.collect(groups)? {
+    for (_, Group { key, sums, .. }) in selection.one_pass()?.collect(groups)? {
         all.try_reserve(1)?;
         let total = all.entry(key).or_default();
         total.calls += sums.calls;

@@ -38,7 +38,7 @@ impl Sums {
 
 /// The kinds with the most time, and the ranks for which the others waited longest.
 pub fn summarize(connection: &Connection) -> Result<(Vec<Row>, Vec<Row>)> {
-    let selection = connection.open_selection()?;
+    let selection = connection.open_selection()?.one_pass()?;
     let all = collectives::rows(&selection)?;
     let (mut kinds, mut late) = (HashMap::<_, Sums>::default(), BTreeMap::<_, Sums>::new());
     let mut whole = Sums::default();
