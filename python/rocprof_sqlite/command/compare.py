@@ -22,6 +22,8 @@ _TOTALS = """SELECT sum(calls) AS calls,
     total(CASE WHEN category IS NOT 'collective' THEN total_ns END) AS compute_ns,
     total(CASE WHEN category IS 'collective' THEN total_ns END) AS comm_ns
     FROM (SELECT {} AS category, calls, total_ns FROM {} WHERE domain = 'kernels')"""
+_NO_TIMELINE = """SELECT no_timeline_reason FROM rocprof_processes(?)
+    WHERE in_totals AND no_timeline_reason NOTNULL LIMIT 1"""
 _DIFF = """SELECT *, change_kind
     FROM rocprof_diff(?, ?, ?, ?) WHERE domain = 'kernels' AND names = ?"""
 
@@ -32,14 +34,17 @@ class Run:
     is_export: bool
     totals: Row
     steps: Row | None
+    no_timeline_reason: str | None
 
 
 def _read(traces: Database, path: str, scope: Scope) -> Run:
     is_export = application_id(path) == EXPORT_APPLICATION_ID
+    reason = None
     if not is_export:
         summary = "rocprof_summary(?, ?, ?, NULL, 'category')"
         (totals,) = traces.rows(_TOTALS.format("name", summary), path, *scope.bounds())
         steps = traces.rows(_STEPS.format("rocprof_steps(?, ?, ?)"), path, *scope.bounds())
+        reason = traces.value(_NO_TIMELINE, path)
     elif (export := Database(path)).value("PRAGMA user_version") == 1:
         (totals,), steps = export.rows(_TOTALS.format("rocprof_category(name)", "summary")), []
     else:
@@ -51,7 +56,7 @@ def _read(traces: Database, path: str, scope: Scope) -> Run:
             f"'{path}' has no kernel time to compare, other than in collectives; "
             "record with --kernel-trace, or widen the window"
         )
-    return Run(path, is_export, totals, steps[0] if steps and steps[0].count else None)
+    return Run(path, is_export, totals, steps[0] if steps and steps[0].count else None, reason)
 
 
 def _growth(base: float, other: float) -> float:
@@ -136,6 +141,8 @@ def _notes(base: Run, other: Run, scope: Scope) -> Iterator[str]:
     for run in (base, other):
         if run.is_export and scope.arguments():
             yield f"{run.path} is an export, so it is compared as saved."
+    reasons = [run.no_timeline_reason for run in (base, other) if not run.steps]
+    yield from dict.fromkeys(filter(None, reasons))
     if base.steps and other.steps:
         fewer, more = sorted([base.steps.kernels, other.steps.kernels])
         if more >= UNLIKE_STEPS * fewer:

@@ -18,10 +18,16 @@ def title(database: Database, paths: Sequence[str], processes: list[Row]) -> lis
         WHERE type = 'GPU' AND source = 'trace'"""
     )
     passes = {process.counter_pass for process in processes}
+    counted = sum(process.in_totals for process in processes)
     facts = [
         *sorted({process.trace_format for process in processes}),
         count(len(processes), "process", "processes"),
         *([f"{len(passes)} counter passes"] if len(passes) > 1 else []),
+        *(
+            [f"totals of one run ({count(counted, 'process', 'processes')})"]
+            if counted < len(processes)
+            else []
+        ),
         *(gpu.model for gpu in gpus if gpu.model),
     ]
     first = name(paths[0].rstrip("/").rpartition("/")[2] or paths[0], 50)
@@ -42,6 +48,9 @@ def time(database: Database, processes: list[Row]) -> list[str]:
         """SELECT *, copy_kernel_ns FROM rocprof_utilization WHERE wall_ns > 0
         ORDER BY process, agent"""
     )
+    counted = {process.process: process for process in processes if process.in_totals}
+    gpus = [gpu for gpu in gpus if gpu.process in counted]
+    reasons = [one.no_timeline_reason for one in counted.values() if one.no_timeline_reason]
     shown = [(gpu, "") for gpu in gpus]
     if len(gpus) > MOST_GPUS:
         # By compute, since a GPU that waits in a collective is busy too.
@@ -50,7 +59,7 @@ def time(database: Database, processes: list[Row]) -> list[str]:
     owners = {process.process: f"{owner(process)} " for process in processes}
     rows = []
     for gpu, note in shown:
-        prefix = owners[gpu.process] if len(processes) > 1 else ""
+        prefix = owners[gpu.process] if len(counted) > 1 else ""
         parts = [
             gpu.compute_ns - gpu.copy_kernel_ns,
             gpu.exposed_comm_ns,
@@ -66,10 +75,10 @@ def time(database: Database, processes: list[Row]) -> list[str]:
         shares = [share(part, gpu.wall_ns) for part in parts]
         label = f"{note}{prefix}GPU {'?' if gpu.agent is None else gpu.agent}"
         rows.append([label, duration(gpu.wall_ns), *shares, sparkline or ""])
-    unit = "GPUs" if processes[0].counter_pass is None else "runs"
-    first = f"Time of {len(gpus):,} {unit}, by compute" if len(gpus) > MOST_GPUS else "Time"
+    first = f"Time of {len(gpus):,} GPUs, by compute" if len(gpus) > MOST_GPUS else "Time"
     header = [first, "wall", "compute", "comm.", "copies", "idle", "busy over time"]
-    return table(header, rows, "lrrrrrl")
+    lines = table(header, rows, "lrrrrrl")
+    return lines or (paragraph(reasons[0], "Time:") if reasons else [])
 
 
 def steps(database: Database) -> list[str]:

@@ -67,7 +67,7 @@ def _topics(database: Database, findings: list[Row], parts: dict[str, list[str]]
         topics.append(topic)
     if parts["operators"]:
         topics.append("operators")
-    if parts["steps"] and not parts["counters"] and has("rocprof_steps WHERE step_number > 2"):
+    if parts["steps"] and has("rocprof_steps WHERE step_number > 2"):
         topics.append("steps")
     if has("rocprof_occupancy WHERE waves_per_simd NOTNULL"):
         topics.append("occupancy")
@@ -76,7 +76,8 @@ def _topics(database: Database, findings: list[Row], parts: dict[str, list[str]]
 
 def screen(database: Database, paths: Sequence[str], scope: Scope) -> list[str]:
     processes = database.rows(
-        "SELECT process, rank, pass AS counter_pass, trace_format FROM rocprof_processes"
+        """SELECT process, rank, pass AS counter_pass, trace_format, in_totals, no_timeline_reason
+        FROM rocprof_processes"""
     )
     findings = database.rows("SELECT * FROM rocprof_findings")
     owners = {process.process: sections.owner(process) for process in processes}
@@ -97,10 +98,6 @@ def screen(database: Database, paths: Sequence[str], scope: Scope) -> list[str]:
         "roofline": sections.roofline(database),
         "hotspots": sections.hotspots(database, 3 if kernels else TOP_KERNELS),
     }
-    if parts["counters"] and parts["time"]:
-        parts["time"] += paragraph(
-            "Collecting counters runs kernels one at a time, and adds idle time."
-        )
     topics = _topics(database, findings, parts)
 
     def compose(topics: list[str]) -> tuple[list[str], bool]:
