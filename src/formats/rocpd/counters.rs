@@ -23,11 +23,20 @@ struct Placed<'a> {
     values: &'a [f64],
 }
 
+/// What is known of the groups of counters that kernels were replayed for.
+struct Groups {
+    /// How many each counter is in, by the position of its name.
+    by_name: Vec<Option<usize>>,
+    /// How many counters are in any.
+    counters: usize,
+}
+
 /// Adds the runs of one dispatch, which are in the order of their rows.
 fn add_dispatch(
     collected: &mut CounterValues,
     runs: &[Placed],
     counters: &BTreeMap<i64, RecordedCounter>,
+    groups: &Groups,
 ) -> Result<()> {
     let mut stretches = try_collect(runs.chunk_by(|a, b| a.counter == b.counter))?;
     stretches.sort_by_key(|stretch| stretch[0].counter);
@@ -40,14 +49,18 @@ fn add_dispatch(
         rows
     }))?;
     let (is_replayed, mut values) = (replay::is_replayed(&rows), Vec::new());
+    // A graph's kernels are not replayed, and have the counters of one group.
+    let has_all_groups = rows.len() >= groups.counters;
     for (own, own_rows) in by_counter().zip(&rows) {
         values.clear();
         for placed in own.iter().copied().flatten() {
             values.try_reserve(placed.values.len())?;
             values.extend_from_slice(placed.values);
         }
-        let first = &values[..own_rows.instances(&rows, is_replayed)];
-        collected.add(runs[0].dispatch, own[0][0].counter.0, first)?;
+        let name = own[0][0].counter.0;
+        let groups = groups.by_name[name].filter(|_| has_all_groups);
+        let first = &values[..own_rows.instances(&rows, is_replayed, groups)];
+        collected.add(runs[0].dispatch, name, first)?;
     }
     Ok(())
 }
@@ -120,9 +133,12 @@ pub fn values(
     let key = |placed: &Placed| (placed.dispatch, placed.run.rowids.start);
     tables.workers.sort(&mut order, &|a, b| key(a).cmp(&key(b)))?;
     let room = order.iter().map(|placed| placed.values.len()).sum();
+    let listed = replay::groups(tables)?;
+    let by_name: Vec<_> = names.iter().map(|name| listed.get(name.as_deref()?).copied()).collect();
+    let groups = Groups { counters: by_name.iter().flatten().count(), by_name };
     let mut collected = CounterValues::new(names, dispatches.all, room)?;
     for runs in order.chunk_by(|a, b| a.dispatch == b.dispatch) {
-        add_dispatch(&mut collected, runs, &counters)?;
+        add_dispatch(&mut collected, runs, &counters, &groups)?;
     }
     Ok(collected)
 }

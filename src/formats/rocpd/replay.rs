@@ -2,8 +2,38 @@
 //!
 //! rocprofv3 writes the rows of all replays on one event, and does not number them. Within a
 //! replay a counter's rows are adjacent, so one that returns after another was measured again.
+//! Where its repeat follows directly, only the groups that rocprofv3 was given tell.
 
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use crate::error::Result;
+use crate::storage::scan::Wanted::Optional;
+use crate::storage::tables::Tables;
 use crate::trace::counters::RecordedCounter;
+
+/// The number of groups that each counter is in. Empty unless kernels were replayed.
+pub fn groups(tables: &Tables) -> Result<HashMap<String, usize>> {
+    let mut environment = Value::Null;
+    tables.scan("info_process", &[Optional("environment")])?.for_each(&tables.workers, |row| {
+        environment =
+            serde_json::from_str(&String::from_utf8_lossy(row.bytes(0))).unwrap_or_default();
+        Ok(())
+    })?;
+    let variable = |name: &str| environment[name].as_str().unwrap_or_default();
+    let mut counts = HashMap::default();
+    if ["1", "true", "on", "yes"].contains(&&*variable("ROCPROF_KERNEL_REPLAY").to_lowercase()) {
+        // A line for each group, such as `pmc: SQ_WAVES GRBM_COUNT`.
+        for group in variable("ROCPROF_COUNTER_GROUPS").lines() {
+            for name in BTreeSet::from_iter(group.split([' ', ','])) {
+                *counts.entry(name.into()).or_default() += 1;
+            }
+        }
+    }
+    Ok(counts)
+}
 
 /// The blocks that have a single instance on a GPU of one die.
 const SINGLE_BLOCKS: [&str; 3] = ["GRBM", "CPC", "CPF"];
@@ -39,11 +69,15 @@ impl<'a> Rows<'a> {
         self.stretches > 1 && (self.divisor > 1 || may_be_single)
     }
 
-    /// How many of the rows are the first measurement, given all counters of the dispatch.
+    /// How many of the rows are the first measurement, given all counters of the dispatch, and
+    /// the number of groups that measured this one if that is known.
     ///
     /// A counter that ends one replay and begins the next makes a single stretch of twice the
     /// length. Its block's other counters give that away, since they have the same instances.
-    pub fn instances(&self, all: &[Rows], is_replayed: bool) -> usize {
+    pub fn instances(&self, all: &[Rows], is_replayed: bool, groups: Option<usize>) -> usize {
+        if let Some(groups) = groups.filter(|groups| self.total.is_multiple_of(*groups)) {
+            return self.total / groups;
+        }
         if !is_replayed {
             return self.total;
         }

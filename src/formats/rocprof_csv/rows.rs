@@ -17,14 +17,14 @@ use crate::trace::{Kind, LabelId};
 /// Each counter's name and whether it is summed, numbered as they are met.
 #[derive(Default)]
 pub struct CounterNames {
-    ids: HashMap<Arc<str>, u32>,
+    ids: HashMap<(Arc<str>, bool), u32>,
     pub all: Vec<(Arc<str>, bool)>,
 }
 
 impl CounterNames {
     pub fn id(&mut self, name: &str, is_summed: bool) -> u32 {
-        *self.ids.entry(name.into()).or_insert_with_key(|name| {
-            self.all.push((name.clone(), is_summed));
+        *self.ids.entry((name.into(), is_summed)).or_insert_with_key(|counter| {
+            self.all.push(counter.clone());
             self.all.len() as u32 - 1
         })
     }

@@ -2,4 +2,5 @@
 
 pub mod csv;
 pub mod json;
+mod replay;
 mod sites;

@@ -9,13 +9,20 @@ use crate::error::Result;
 use crate::memory::Grow;
 use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
 
+/// Neighbouring values of one measurement of a kernel.
+struct Run {
+    /// The kernel's `Field::CounterKey`.
+    key: i64,
+    replay: i64,
+    first_value: usize,
+}
+
 #[derive(Default)]
 pub struct Counters {
     /// Each with whether its values are sums over its instances.
     definitions: Vec<(RecordedCounter, bool)>,
     ids: HashMap<Option<Arc<str>>, u32>,
-    /// Each value of `Field::CounterKey`, with the position of the first value that follows it.
-    runs: Vec<(i64, usize)>,
+    runs: Vec<Run>,
     counters: Vec<u32>,
     values: Vec<f64>,
 }
@@ -30,11 +37,17 @@ impl Counters {
     }
 
     /// Adds a value to the kernel that has this `Field::CounterKey`. Several of one counter are
-    /// its instances.
+    /// its instances, or if it is summed, its replays.
     #[inline]
     pub fn add(&mut self, key: i64, counter: u32, value: f64) -> Result<()> {
-        if self.runs.last().is_none_or(|(last, _)| *last != key) {
-            self.runs.try_push((key, self.values.len()))?;
+        self.add_to_replay(key, 0, counter, value)
+    }
+
+    /// Of the replays of a kernel that measured a counter, the one with the least number counts.
+    #[inline]
+    pub fn add_to_replay(&mut self, key: i64, replay: i64, counter: u32, value: f64) -> Result<()> {
+        if self.runs.last().is_none_or(|last| (last.key, last.replay) != (key, replay)) {
+            self.runs.try_push(Run { key, replay, first_value: self.values.len() })?;
         }
         self.counters.try_push(counter)?;
         self.values.try_push(value)
@@ -45,7 +58,7 @@ impl Counters {
         let definitions = later.definitions.into_iter();
         let ids: Vec<_> = definitions.map(|(counter, sum)| self.define(counter, sum)).collect();
         later.counters.iter_mut().for_each(|counter| *counter = ids[*counter as usize]);
-        later.runs.iter_mut().for_each(|(_, first)| *first += self.values.len());
+        later.runs.iter_mut().for_each(|run| run.first_value += self.values.len());
         self.runs.try_append(later.runs)?;
         self.counters.try_append(later.counters)?;
         self.values.try_append(later.values)
@@ -66,11 +79,11 @@ impl Counters {
         let place = |(counter, _): &(RecordedCounter, _)| names.binary_search(&counter.name).ok();
         let places: Vec<_> = self.definitions.iter().filter_map(place).collect();
 
-        let ends = self.runs.iter().skip(1).map(|(_, first)| *first).chain([self.values.len()]);
+        let ends = self.runs.iter().skip(1).map(|run| run.first_value).chain([self.values.len()]);
         let mut runs = Vec::new();
-        for ((key, first), end) in self.runs.iter().zip(ends) {
-            if let Some(dispatch) = dispatches.by_key.get(key) {
-                runs.try_push((*dispatch, *first, end))?;
+        for (run, end) in self.runs.iter().zip(ends) {
+            if let Some(dispatch) = dispatches.by_key.get(&run.key) {
+                runs.try_push((*dispatch, run.replay, run.first_value, end))?;
             }
         }
         runs.sort_unstable();
@@ -79,20 +92,30 @@ impl Counters {
         collected.summed = by_name.iter().map(|(_, is_summed)| *is_summed).collect();
         let (mut order, mut values) = (Vec::new(), Vec::new());
         for own in runs.chunk_by(|a, b| a.0 == b.0) {
-            let positions = own.iter().flat_map(|(_, first, end)| *first..*end);
             order.clear();
-            order.extend(positions.map(|at| (places[self.counters[at] as usize], at)));
+            for &(_, replay, first, end) in own {
+                order.try_reserve(end - first)?;
+                order.extend(
+                    (first..end).map(|at| (places[self.counters[at] as usize], replay, at)),
+                );
+            }
             order.sort_unstable();
-            for instances in order.chunk_by(|a, b| a.0 == b.0) {
+            for all in order.chunk_by(|a, b| a.0 == b.0) {
+                let (counter, replay, _) = all[0];
+                let instances = if collected.summed[counter] {
+                    1
+                } else {
+                    all.partition_point(|it| it.1 == replay)
+                };
                 values.clear();
-                values.extend(instances.iter().map(|(_, at)| self.values[*at]));
-                collected.add(own[0].0, instances[0].0, &values)?;
+                values.extend(all[..instances].iter().map(|(.., at)| self.values[*at]));
+                collected.add(own[0].0, counter, &values)?;
             }
         }
         Ok(collected)
     }
 
     pub(super) fn bytes(&self) -> usize {
-        16 * self.runs.capacity() + 12 * self.values.capacity() + 256 * self.definitions.len()
+        24 * self.runs.capacity() + 12 * self.values.capacity() + 256 * self.definitions.len()
     }
 }

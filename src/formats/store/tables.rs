@@ -203,6 +203,25 @@ impl EventTables {
         Ok(())
     }
 
+    /// Drops the events of one kind that fail a test.
+    pub fn retain(&mut self, kind: Kind, mut is_kept: impl FnMut(&Record) -> bool) -> Result<()> {
+        let mut writer = EventWriter::default();
+        self.for_each(kind, |event| {
+            if is_kept(event) {
+                let kept = writer.push(kind, event.label(), event.span())?;
+                for (column, from) in kept.columns.fields.iter_mut().zip(&event.columns.fields) {
+                    if let Some(value) = from.get(event.row) {
+                        column.resize(kept.row, NULL);
+                        column.push(*value);
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        self.0.remove(&kind);
+        self.append(writer.finish()?)
+    }
+
     pub(super) fn bytes(&self) -> usize {
         let of_chunk = |chunk: &Chunk| {
             let fields = chunk.fields.iter().map(|(_, values)| values);

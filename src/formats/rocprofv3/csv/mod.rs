@@ -123,6 +123,7 @@ impl Format for Rocprofv3Csv {
                 // The host is not recorded, but by default each has its own folder.
                 recorded.info.clock_hint =
                     files[0].path.parent().map(|at| at.display().to_string());
+                super::replay::drop_replays(&mut recorded)?;
                 recorded.faults.append(&mut faults);
                 recorded.has_pc_samples = sampled.take().is_some();
                 all.push(recorded);

@@ -6,10 +6,11 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::pc_samples::method_of;
-use super::records::{Array, Part, RecordReader};
+use super::records::{Array, Measurement, Part, RecordReader};
 use super::tables::{self, Symbol, number, text};
 use crate::error::Result;
 use crate::formats::json::Document;
+use crate::formats::rocprofv3::replay::drop_replays;
 use crate::formats::store::{EventTables, EventWriter, Names, Recorded};
 use crate::trace::batch::Field;
 use crate::trace::counters::RecordedCounter;
@@ -115,7 +116,7 @@ impl Process {
 
     pub fn finish(mut self, names: &Names, workers: &Workers) -> Result<Recorded> {
         let (mut events, mut counted, mut untimed) = (EventTables::default(), None, 0);
-        let mut ids = HashMap::default();
+        let (mut ids, mut records) = (HashMap::default(), 0);
         for ((array, _), parts) in std::mem::take(&mut self.arrays) {
             for part in parts {
                 workers.advance(0)?;
@@ -125,9 +126,14 @@ impl Process {
                     _ => &mut events,
                 }
                 .append(part.events)?;
-                for (dispatch, handle, value) in part.values {
-                    let id = *ids.entry(handle).or_insert_with(|| self.define(handle));
-                    self.recorded.counters.add(dispatch, id, value)?;
+                for Measurement { dispatch, replay_pass, values } in part.measurements {
+                    // Each record is a replay of its own, even if it has no number.
+                    let replay = replay_pass.clamp(0, u16::MAX.into()) << 40 | records;
+                    records += 1;
+                    for &(handle, value) in &part.values[values] {
+                        let id = *ids.entry(handle).or_insert_with(|| self.define(handle));
+                        self.recorded.counters.add_to_replay(dispatch, replay, id, value)?;
+                    }
                 }
             }
         }
@@ -149,7 +155,8 @@ impl Process {
             workers.advance(0)?;
             self.name_others(kind, &mut events, names)?;
         }
-        Ok(Recorded { events, ..self.recorded })
+        let mut recorded = Recorded { events, ..self.recorded };
+        drop_replays(&mut recorded).map(|()| recorded)
     }
 
     fn define(&mut self, handle: i64) -> u32 {

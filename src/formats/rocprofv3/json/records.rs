@@ -2,6 +2,8 @@
 //! the process `Field::Id` holds what an event will be named by, and `Field::RegionLabel` the key
 //! of a dispatch's own name.
 
+use std::ops::Range;
+
 use crate::error::Result;
 use crate::formats::json::scalar::{bits, integer, real, unreadable};
 use crate::formats::json::{Cursor, Elements};
@@ -48,11 +50,20 @@ pub fn number_in(cursor: &mut Cursor, inner: &[u8]) -> Result<Option<i64>> {
     Ok(number)
 }
 
+/// One record of counters.
+pub struct Measurement {
+    pub dispatch: i64,
+    pub replay_pass: i64,
+    /// Its part of [`Part::values`].
+    pub values: Range<usize>,
+}
+
 #[derive(Default)]
 pub struct Part {
     pub events: EventTables,
-    /// Each with its dispatch's id and its counter's handle.
-    pub values: Vec<(i64, i64, f64)>,
+    /// Each with its counter's handle.
+    pub values: Vec<(i64, f64)>,
+    pub measurements: Vec<Measurement>,
     pub untimed: u64,
 }
 
@@ -65,6 +76,7 @@ struct Found<'a> {
     operation: Option<i64>,
     kernel: Option<i64>,
     dispatch: Option<i64>,
+    replay_pass: Option<i64>,
 }
 
 pub struct RecordReader {
@@ -88,6 +100,7 @@ impl RecordReader {
                 b"operation" => found.operation = integer(cursor.raw()?),
                 b"kernel_id" => found.kernel = bits(cursor.raw()?),
                 b"dispatch_id" => found.dispatch = bits(cursor.raw()?),
+                b"replay_pass" => found.replay_pass = integer(cursor.raw()?),
                 b"dispatch_data" | b"dispatch_info" => self.members(cursor, found)?,
                 b"grid_size" => self.axes(cursor, Field::GRID)?,
                 b"workgroup_size" => self.axes(cursor, Field::WORKGROUP)?,
@@ -142,7 +155,7 @@ impl RecordReader {
         })?;
         let counter = counter.ok_or_else(|| unreadable("a handle", "counter_id", b""))?;
         let value = real(raw).ok_or_else(|| unreadable("a number", "value", raw))?;
-        self.part.values.try_push((0, counter, value))
+        self.part.values.try_push((counter, value))
     }
 
     fn add(&mut self, found: &Found, first_value: usize) -> Result<()> {
@@ -156,7 +169,11 @@ impl RecordReader {
         };
         if self.array == Array::Counted {
             let id = found.dispatch.ok_or_else(|| unreadable("a number", "dispatch_id", b""))?;
-            self.part.values[first_value..].iter_mut().for_each(|value| value.0 = id);
+            self.part.measurements.try_push(Measurement {
+                dispatch: id,
+                replay_pass: found.replay_pass.unwrap_or(0),
+                values: first_value..self.part.values.len(),
+            })?;
         }
         let kinds: &[Kind] = match &self.array {
             Array::Of(Kind::Scratch) => &[Kind::Scratch, Kind::Allocation],
