@@ -89,7 +89,7 @@ impl FileCache {
         let suspect_up_to = |last: usize| suspects.iter().find(|(group, _)| *group <= last);
         // Samples alone neither win against another format nor lose.
         let (sampled, sets): (Vec<_>, Vec<_>) =
-            sets.into_iter().partition(FileSet::has_only_pc_samples);
+            sets.into_iter().partition(FileSet::is_for_pc_samples);
         let mut processes = Vec::new();
         for group in sets.chunk_by(|a, b| a.listed.group == b.listed.group) {
             if !processes.is_empty() && !group.iter().any(FileSet::is_named) {

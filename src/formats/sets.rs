@@ -8,6 +8,7 @@ use super::discover::Candidate;
 use super::file::{Content, InspectedFile};
 use super::list::{Listed, group_by_name};
 use super::others::OWN_TIMELINE;
+use super::rocprof_csv::is_sampling_run;
 use crate::error::{Error, Result, error};
 use crate::text;
 
@@ -55,8 +56,10 @@ impl FileSet {
         })
     }
 
-    pub fn has_only_pc_samples(&self) -> bool {
-        self.traces().next().is_none() && self.pc_samples().next().is_some()
+    /// Whether it was recorded for its PC samples, so that it is no other form of another trace.
+    pub fn is_for_pc_samples(&self) -> bool {
+        let is_workloads = self.files[0].set().is_some_and(|(.., prefix)| is_sampling_run(prefix));
+        (is_workloads || self.traces().next().is_none()) && self.pc_samples().next().is_some()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The CSV files of rocprof v1 and v2, and the workloads that rocprof-compute makes of such files.
 
 mod layout;
+mod passes;
 mod processes;
 mod rows;
 mod system;
@@ -19,11 +20,15 @@ use crate::workers::Workers;
 
 const JOINED: &str = "pmc_perf.csv";
 const SYSTEM: &str = "sysinfo.csv";
-const TIMES: &str = "timestamps.csv";
 
 fn is_named(path: &Path, name: &str) -> bool {
     let own = path.file_name().unwrap_or_default().to_string_lossy();
     own.strip_suffix(".gz").unwrap_or(&own) == name
+}
+
+/// rocprof-compute samples the program counter in one more run, whose files are rocprofv3's.
+pub fn is_sampling_run(prefix: &str) -> bool {
+    prefix.ends_with("ps_file_")
 }
 
 pub struct RocprofCsv;
@@ -45,7 +50,7 @@ impl Format for RocprofCsv {
 
     fn parse(&self, files: &[TextFile], names: &Names, workers: &Workers) -> Result<Vec<Recorded>> {
         let mut processes = Processes::default();
-        processes.read(&files[0], 0, false, names, workers)?;
+        processes.read(&files[0], 0, None, names, workers)?;
         processes.finish(&System::default())
     }
 }
@@ -79,15 +84,12 @@ impl Format for RocprofCompute {
 
     fn parse(&self, files: &[TextFile], names: &Names, workers: &Workers) -> Result<Vec<Recorded>> {
         let position = |name| files.iter().position(|file| is_named(&file.path, name));
-        let is_pass = |index: &usize| ![position(SYSTEM), position(TIMES)].contains(&Some(*index));
         // The joined file repeats the dispatches of all others.
-        let passes: Vec<_> = match position(JOINED) {
-            Some(joined) => vec![joined],
-            None => (0..files.len()).filter(is_pass).collect(),
-        };
+        let passes = position(JOINED).map_or_else(|| passes::among(files), |joined| vec![joined]);
         let mut processes = Processes::default();
-        for &index in &passes {
-            processes.read(&files[index], index, passes.len() > 1, names, workers)?;
+        for (pass, &index) in passes.iter().enumerate() {
+            let pass = (passes.len() > 1).then_some(pass);
+            processes.read(&files[index], index, pass, names, workers)?;
         }
         let system = position(SYSTEM).map(|index| System::read(&files[index], workers));
         processes.finish(&system.transpose()?.unwrap_or_default())

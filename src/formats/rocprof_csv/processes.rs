@@ -48,11 +48,12 @@ pub struct Processes {
 }
 
 impl Processes {
+    /// `pass` is that of a file that holds one of several.
     pub fn read(
         &mut self,
         file: &TextFile,
         index: usize,
-        is_one_pass: bool,
+        pass: Option<usize>,
         names: &Names,
         workers: &Workers,
     ) -> Result<()> {
@@ -75,7 +76,7 @@ impl Processes {
         self.has_gpu_index = layout.has_gpu_index;
         self.folder = file.path.parent().map(|folder| folder.to_string_lossy().into());
         for piece in pieces {
-            self.add(piece, index, is_one_pass || layout.long.is_some())
+            self.add(piece, index, pass, layout.long.is_some())
                 .map_err(|error| file.blame(error))?;
             workers.advance(0)?;
         }
@@ -98,15 +99,22 @@ impl Processes {
         Ok((pass, runs[pass].2))
     }
 
-    fn add(&mut self, piece: Parsed, file: usize, has_passes: bool) -> Result<()> {
+    fn add(
+        &mut self,
+        piece: Parsed,
+        file: usize,
+        pass: Option<usize>,
+        is_long: bool,
+    ) -> Result<()> {
         let ends = piece.dispatches.iter().skip(1).map(|(_, first)| *first);
         for ((dispatch, first), end) in
             piece.dispatches.iter().zip(ends.chain([piece.values.len()]))
         {
             let new_key = self.dispatches;
             self.dispatches += 1;
-            let (pass, key) =
-                if has_passes { self.place(dispatch, file, new_key)? } else { (0, new_key) };
+            let (run, key) =
+                if is_long { self.place(dispatch, file, new_key)? } else { (0, new_key) };
+            let pass = pass.unwrap_or(run);
             let new = || Process { file, ..Process::default() };
             let process = self.by_pass_and_pid.entry((pass, dispatch.pid)).or_insert_with(new);
             if key == new_key {

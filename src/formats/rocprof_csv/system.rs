@@ -23,7 +23,7 @@ const PROPERTIES: [(&str, &[&str]); 12] = [
     ("num_xcc", &["num_xcd"]),
     ("device_id", &["gpu_chip_id", "chip_id"]),
     ("max_memory_clock_mhz", &["max_mclk", "mclk"]),
-    ("memory_channels", &["num_hbm_channels"]),
+    ("memory_channels", &["num_memory_channels", "num_hbm_channels"]),
     ("l2_channels", &["total_l2_chan"]),
 ];
 
