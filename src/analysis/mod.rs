@@ -36,3 +36,4 @@ pub mod surroundings;
 pub mod timeline;
 pub mod tracks;
 pub mod unmatched;
+pub mod warm_up;

@@ -1,7 +1,11 @@
 //! Which kernels are worth a look?
 
+use std::sync::Arc;
+
 use super::evidence::Evidence;
+use super::observed::Profile;
 use super::tally::Tally;
+use super::variation::{steady_kernel_time, steady_time};
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share};
 use crate::analysis::timeline::{Activity, Class};
 use crate::text::counted;
@@ -77,24 +81,20 @@ fn small_grid(evidence: &Evidence) -> Vec<Finding> {
     if !evidence.has_true_shapes {
         return Vec::new();
     }
-    let whole = evidence.kernel_time();
-    let small = evidence.kernel_profiles().filter(|(label, profile)| {
-        is_tunable(evidence, label)
-            && profile.small.time >= 200_000
-            && reaches(profile.small.time, 5, whole)
-    });
-    small
-        .map(|(label, profile)| {
-            let ((workgroups, units), total) =
-                (profile.small_grid, share(profile.small.time, whole));
+    let whole = steady_kernel_time(evidence);
+    let finding = |(label, profile): &(Arc<Label>, Profile)| {
+        let time = profile.small.time.min(steady_time(evidence, label, profile));
+        (time >= 200_000 && reaches(time, 5, whole) && is_tunable(evidence, label)).then(|| {
+            let ((workgroups, units), total) = (profile.small_grid, share(time, whole));
             let detail = format!(
                 "It has at most {} for {units} CUs in {}, which take {total} of kernel time.",
                 counted(workgroups as u64, "workgroup"),
                 counted(profile.small.count, "dispatch")
             );
-            RULE.finding(Some(&name(label)), Some(profile.small.time), detail)
+            RULE.finding(Some(&name(label)), Some(time), detail)
         })
-        .collect()
+    };
+    evidence.kernel_profiles().filter_map(finding).collect()
 }
 
 /// A compute kernel that spends 5% of all kernel time with scratch memory.
@@ -106,22 +106,19 @@ fn scratch_use(evidence: &Evidence) -> Vec<Finding> {
                  compiler's -Rpass-analysis=kernel-resource-usage, and lower register \
                  pressure or set __launch_bounds__.",
     };
-    let whole = evidence.kernel_time();
-    let spilling = evidence.kernel_profiles().filter(|(label, profile)| {
-        is_tunable(evidence, label) && reaches(profile.spilling.time, 5, whole)
-    });
-    spilling
-        .map(|(label, profile)| {
-            let (count, bytes, total) = (
-                counted(profile.spilling.count, "dispatch"),
-                profile.scratch_bytes,
-                share(profile.spilling.time, whole),
-            );
+    let whole = steady_kernel_time(evidence);
+    let finding = |(label, profile): &(Arc<Label>, Profile)| {
+        let time = profile.spilling.time.min(steady_time(evidence, label, profile));
+        (reaches(time, 5, whole) && is_tunable(evidence, label)).then(|| {
             let detail = format!(
-                "It uses up to {bytes} bytes of scratch for each work-item in {count}, which take \
-                 {total} of kernel time."
+                "It uses up to {} bytes of scratch for each work-item in {}, which take {} of \
+                 kernel time.",
+                profile.scratch_bytes,
+                counted(profile.spilling.count, "dispatch"),
+                share(time, whole)
             );
-            RULE.finding(Some(&name(label)), Some(profile.spilling.time), detail)
+            RULE.finding(Some(&name(label)), Some(time), detail)
         })
-        .collect()
+    };
+    evidence.kernel_profiles().filter_map(finding).collect()
 }

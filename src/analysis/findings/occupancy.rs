@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
 use super::kernels::is_tunable;
+use super::variation::{steady_kernel_time, steady_time};
 use super::{Finding, Rule, Severity, name, reaches, share};
 use crate::analysis::occupancy::{self, Row};
 use crate::device::occupancy::Limiter;
@@ -39,23 +40,31 @@ fn is_low(row: &Row) -> bool {
 
 /// A kernel that spends 0.2 ms and 10% of all kernel time at low occupancy.
 pub fn findings(reader: &Reader, evidence: &Evidence) -> Result<Vec<Finding>> {
-    let whole = evidence.kernel_time();
+    let whole = steady_kernel_time(evidence);
     let matters = |label: &Label, time: i128| {
         time >= 200_000
             && reaches(time, 10, whole)
             && is_tunable(evidence, label)
             && !is_low_by_design(label)
     };
-    if !evidence.kernel_profiles().any(|(label, profile)| matters(label, profile.all.time)) {
+    let mut steady = BTreeMap::<_, i128>::new();
+    for (label, profile) in evidence.kernel_profiles() {
+        let time = steady_time(evidence, label, profile);
+        if matters(label, time) {
+            *steady.entry(&label.name).or_default() += time;
+        }
+    }
+    if steady.is_empty() {
         return Ok(Vec::new());
     }
     let rows = occupancy::rows_with_registers(reader)?;
     let mut by_kernel = BTreeMap::<_, (&Row, u64, i128)>::new();
     for row in rows.iter().filter(|row| is_low(row)) {
+        let Some(most) = steady.get(&row.label.name) else { continue };
         let resources = (&row.label.name, &row.arch, row.workgroup_size, row.vgprs, row.lds_bytes);
         let (_, calls, time) = by_kernel.entry(resources).or_insert((row, 0, 0));
         *calls += row.calls;
-        *time += row.total_ns;
+        *time = (*time + row.total_ns).min(*most);
     }
     let finding = |(row, calls, time): (&Row, u64, i128)| {
         let detail = format!(

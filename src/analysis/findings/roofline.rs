@@ -9,9 +9,10 @@ use crate::trace::Selection;
 pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
     let Some(process) = selection.processes().next() else { return Ok(Vec::new()) };
     let rows = roofline::rows(selection)?;
-    let all = rows.iter().map(|row| row.time).sum();
+    let all = rows.iter().map(Row::steady_time).sum();
     let matters = |row: &&Row| {
-        reaches(row.time, 5, all)
+        reaches(row.steady_time(), 5, all)
+            && !row.is_mostly_warm_up()
             && !process.settings.is_collective(&row.label)
             && !row.label.short_name().is_some_and(|name| name.starts_with("__amd_rocclr_"))
     };
@@ -35,8 +36,6 @@ fn below_roofs(row: &Row, all: i128) -> Option<Finding> {
         "The limit is on the chip. Keep values in registers, and let neighbouring lanes access \
          neighbouring addresses.",
     );
-    // Without both busy figures, the work may be of a kind that was not counted.
-    row.vector_busy_percent.and(row.matrix_busy_percent)?;
     let (memory, compute) = (row.memory_percent?, row.busiest_compute_percent()?);
     let is_long = row.time >= 20_000 * i128::from(row.calls);
     if row.bound != Some(Bound::Latency) || memory.max(compute) >= 30.0 || !is_long {
@@ -46,7 +45,7 @@ fn below_roofs(row: &Row, all: i128) -> Option<Finding> {
     let mut detail = format!(
         "The kernel {subject} takes {} of the measured kernel time, at {memory:.0}% of the peak \
          memory bandwidth and {compute:.0}% of the compute units' capacity",
-        share(row.time, all)
+        share(row.steady_time(), all)
     );
     let levels = [("l2", row.l2_bytes), ("l1", row.l1_bytes), ("lds", row.lds_bytes)];
     let busiest = levels
@@ -58,7 +57,7 @@ fn below_roofs(row: &Row, all: i128) -> Option<Finding> {
         detail += &format!(", but {percent:.0}% of the {} bandwidth", level.to_uppercase());
     }
     let rule = if busiest.is_some() { CACHED } else { WAITING };
-    Some(rule.finding(Some(&subject), Some(row.time), detail))
+    Some(rule.finding(Some(&subject), Some(row.steady_time()), detail))
 }
 
 /// Conflicts in 25% of the LDS's active cycles, and in 5% of all cycles if that is known.
@@ -79,7 +78,7 @@ fn bank_conflicts(row: &Row, all: i128) -> Option<Finding> {
         "Bank conflicts take {conflicts:.0}% of the active LDS cycles{} in {subject}, which runs \
          for {} of the measured kernel time",
         stalls.map_or(String::new(), |percent| format!(" and {percent:.0}% of all cycles")),
-        share(row.time, all)
+        share(row.steady_time(), all)
     );
     let cost = stalls.map(|percent| (row.time as f64 * percent / 100.0) as i128);
     Some(RULE.finding(Some(&subject), cost, detail))

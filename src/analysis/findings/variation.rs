@@ -3,47 +3,69 @@
 use std::sync::Arc;
 
 use super::evidence::Evidence;
-
 use super::observed::Profile;
+use super::tally::Tally;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::steps::Step;
+use crate::analysis::warm_up;
 use crate::text;
-use crate::trace::Label;
 use crate::trace::runtime_calls::Effect;
+use crate::trace::{Kind, Label};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] = [slow_first_call, outliers, step_drift];
 
-/// Of 5 calls, a first one that is 10 times the median, and longer by 1 ms and 2% of the wall time.
+/// The time of a first call that is clearly warm-up, and the usual time of the others.
+fn slow_first(evidence: &Evidence, label: &Label, profile: &Profile) -> Option<(i128, i128)> {
+    let (first, Tally { count, time }) = (profile.first?.1?, profile.all);
+    // A larger launch is no warm-up, and of several slow calls the first need not be one.
+    let (usual, is_alike) = if count < warm_up::MANY_CALLS {
+        let grids = profile.workgroups.filter(|_| evidence.has_true_shapes);
+        let has_one_grid = grids.is_some_and(|counts| counts.start == counts.end);
+        (warm_up::mean_of_others(first, time, count), has_one_grid || label.kind != Kind::Kernel)
+    } else {
+        let is_alike = profile.workgroups.is_none_or(|counts| counts.end / 10 < counts.start);
+        (profile.median? as i128, is_alike)
+    };
+    let is_alone =
+        profile.outliers.iter().filter(|time| 2 * i128::from(**time) > first).count() <= 1;
+    warm_up::excess(first, usual, count)?;
+    (is_alike && is_alone && label.kind != Kind::Copy).then_some((first, usual))
+}
+
+/// The time of a kernel less its warm-up, from which no advice may be drawn.
+pub fn steady_time(evidence: &Evidence, label: &Label, profile: &Profile) -> i128 {
+    profile.all.time
+        - slow_first(evidence, label, profile).map_or(0, |(first, usual)| first - usual)
+}
+
+pub fn steady_kernel_time(evidence: &Evidence) -> i128 {
+    evidence.kernel_profiles().map(|(label, profile)| steady_time(evidence, label, profile)).sum()
+}
+
+/// A first call that is warm-up for 2% of the wall time, or with no timeline, of the kernel time.
 fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "slow_first_call",
         severity: Severity::Advice,
         advice: "This is usually warm-up, such as loading code or starting the runtime, and it \
-                 skews the average. Use median_ns, or set a window that starts later.",
+                 skews the average. Go by the later calls, or set a window that starts after it.",
     };
+    let whole = Some(evidence.wall()).filter(|wall| *wall > 0).unwrap_or(evidence.kernel_time());
     let finding = |(label, profile): &(Arc<Label>, Profile)| {
-        let (first, median) = (profile.first?.1?, profile.median? as i128);
-        let is_slow = first >= 10 * median
-            && first - median >= 1_000_000
-            && (first - median) * 50 >= evidence.wall();
-        // A larger launch is no warm-up, and of several slow calls the first need not be one.
-        let is_alike = profile.workgroups.is_none_or(|counts| counts.end / 10 < counts.start);
-        let is_alone =
-            profile.outliers.iter().filter(|time| 2 * i128::from(**time) > first).count() <= 1;
-        (is_slow
-            && is_alike
-            && is_alone
-            && profile.all.count >= 5
-            && !Effect::of(label).is_some_and(Effect::blocks))
-        .then(|| {
-            let detail = format!(
-                "The first of {} calls takes {}, and the median {}.",
-                profile.all.count,
-                time(first),
-                time(median)
-            );
-            RULE.finding(Some(&name(label)), Some(first - median), detail)
-        })
+        let (first, usual) = slow_first(evidence, label, profile)?;
+        let others = match profile.all.count {
+            2 => "the second",
+            ..warm_up::MANY_CALLS => "the others on average",
+            _ => "the median",
+        };
+        let detail = format!(
+            "The first of {} calls takes {}, and {others} {}.",
+            profile.all.count,
+            time(first),
+            time(usual)
+        );
+        ((first - usual) * 50 >= whole && !Effect::of(label).is_some_and(Effect::blocks))
+            .then(|| RULE.finding(Some(&name(label)), Some(first - usual), detail))
     };
     evidence.profiles.iter().filter_map(finding).collect()
 }

@@ -1,5 +1,7 @@
 //! Which figures a GPU's collected counters give, and how.
 
+use foldhash::HashSet;
+
 use super::sums::{Column, Layout};
 use crate::counters::roofline::{self, Formula, Sum};
 use crate::device::peaks::{self, Peak};
@@ -62,7 +64,8 @@ pub fn is_flops(figure: &str) -> bool {
 }
 
 impl Recipe {
-    pub fn new(layout: &Layout) -> (Self, Coverage) {
+    /// `collected` has the counters of all dispatches of the rank.
+    pub fn new(layout: &Layout, collected: &HashSet<&str>) -> (Self, Coverage) {
         let architecture = layout.agent.name.clone();
         let formulas = roofline::formulas(architecture.as_deref().unwrap_or("unknown"));
         let mut passes: Vec<_> = layout.columns.iter().map(|column| Some(column.pass)).collect();
@@ -70,14 +73,21 @@ impl Recipe {
         // Counters of one run agree better than those of two.
         passes.push(None);
         let (mut terms, mut figures, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        let is_collected = |name: &str| layout.columns.iter().any(|own| *own.name == *name);
+        // With some of the counters that the user chose, the FLOPs would be too few.
+        let misses_flops = (formulas.iter().filter(|formula| is_flops(formula.figure)))
+            .flat_map(Formula::counters)
+            .any(|name| collected.contains(name) && !is_collected(name));
         for choices in formulas.chunk_by(|a, b| a.figure == b.figure) {
             let preferred = &choices[0];
             let whole = choices.iter().find_map(|formula| {
                 passes.iter().find_map(|pass| bind(layout, formula, *pass, false))
             });
             if whole.is_none() {
-                let is_collected = |name: &str| layout.columns.iter().any(|own| *own.name == *name);
                 missing.extend(preferred.counters().filter(|name| !is_collected(name)));
+            }
+            if misses_flops && is_flops(preferred.figure) {
+                continue;
             }
             let part = || bind(layout, preferred, None, is_flops(preferred.figure));
             if let Some(found) = whole.or_else(part) {

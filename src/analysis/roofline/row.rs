@@ -40,6 +40,8 @@ pub struct Row {
     pub peaks: Vec<Peak>,
     pub calls: u64,
     pub time: i128,
+    /// The part of that by which slow first calls exceed the others.
+    warm_up: i128,
     pub flops: Option<f64>,
     pub vector_flops: Option<f64>,
     pub matrix_flops: Option<f64>,
@@ -70,7 +72,7 @@ fn ratio(part: Option<f64>, whole: Option<f64>) -> Option<f64> {
 
 impl Row {
     pub(super) fn new(kernel: Kernel, coverage: &Coverage) -> Self {
-        let Kernel { label, calls, time, totals, .. } = kernel;
+        let Kernel { label, calls, time, warm_up, totals, .. } = kernel;
         let figures = || {
             let all = coverage.figures.iter().copied().zip(&totals);
             all.filter(|(_, total)| total.iter().all(|number| number.is_finite()))
@@ -97,6 +99,7 @@ impl Row {
             peaks: coverage.peaks.clone(),
             calls,
             time,
+            warm_up,
             flops,
             vector_flops: flops_of("vector_"),
             matrix_flops: flops_of("matrix_"),
@@ -126,8 +129,22 @@ impl Row {
             .filter(|_| flops.is_some() && has_peaks && time > 0)
             .map(|shares| shares.iter().fold(0.0, |all, share| all + share));
         row.memory_percent = row.percent_of_peak("memory", memory_bytes);
-        row.bound = Bound::of(row.memory_percent, row.busiest_compute_percent());
+        // Only the busy figures see every kind of work, and a warm-up lowers every rate.
+        let has_matrix_units = row.peaks.iter().any(|peak| peak.name.starts_with("matrix_"));
+        let may_say_latency = row.vector_busy_percent.is_some()
+            && (row.matrix_busy_percent.is_some() || !has_matrix_units)
+            && !row.is_mostly_warm_up();
+        row.bound = Bound::of(row.memory_percent, row.busiest_compute_percent())
+            .filter(|bound| *bound != Bound::Latency || may_say_latency);
         row
+    }
+
+    pub fn steady_time(&self) -> i128 {
+        self.time - self.warm_up
+    }
+
+    pub fn is_mostly_warm_up(&self) -> bool {
+        self.warm_up > self.steady_time().max(0)
     }
 
     /// An amount of operations or bytes in the kernel's time, of the peak with this name.

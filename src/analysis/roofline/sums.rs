@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::rotation::Rotations;
 use crate::analysis::metrics::pairing;
+use crate::analysis::warm_up;
 use crate::device::Agent;
 use crate::error::Result;
 use crate::memory::Grow;
@@ -21,6 +23,7 @@ struct Slot {
 }
 
 /// A collected counter.
+#[derive(Clone)]
 pub struct Column {
     /// Without the `_sum` of a derived sum.
     pub name: Box<str>,
@@ -29,15 +32,22 @@ pub struct Column {
     pub instances: usize,
 }
 
-/// The dispatches of one kernel on one GPU that have the same counters.
+/// The dispatches of one kernel and shape on one GPU that have the same counters.
 pub struct Group {
     pub label: Arc<Label>,
     /// A position in [`Rank::layouts`].
     pub layout: usize,
     pub calls: u64,
     pub time: i128,
+    /// The part of that by which a slow first call exceeds the others.
+    pub warm_up: i128,
     /// For each column.
     pub sums: Vec<f64>,
+}
+
+/// Their calls and their time.
+pub fn totals(groups: &[Group]) -> (u64, i128) {
+    (groups.iter().map(|group| group.calls).sum(), groups.iter().map(|group| group.time).sum())
 }
 
 /// A GPU, and the counters that some of its dispatches have.
@@ -46,7 +56,6 @@ pub struct Layout {
     pub columns: Vec<Column>,
 }
 
-/// Both are in the order of their first dispatch.
 #[derive(Default)]
 pub struct Rank {
     pub layouts: Vec<Layout>,
@@ -83,6 +92,8 @@ impl Rank {
 
         let mut rank = Self::default();
         let (mut layouts, mut groups) = (HashMap::default(), HashMap::default());
+        // For each kernel, shape and GPU: the time of its first dispatch, and its groups.
+        let (mut launches, mut by_launch) = (Vec::<(i64, Vec<Group>)>::new(), HashMap::default());
         let (mut key, mut values) = ((None, Vec::new()), Vec::new());
         let matches = pairing::matches(passes.iter().map(|(collected, _)| collected))?;
         for (position, seen) in matches.iter().enumerate() {
@@ -90,9 +101,6 @@ impl Rank {
                 selection.workers.advance(0)?;
             }
             let first = &passes[seen[0].0].0.dispatches[seen[0].1];
-            if !first.is_in_window {
-                continue;
-            }
             key.0 = first.agent_id;
             key.1.clear();
             values.clear();
@@ -113,16 +121,33 @@ impl Rank {
                     rank.layouts.len() - 1
                 }
             };
-            groups.try_reserve(1)?;
-            let place = *groups.entry((layout, &first.label.name)).or_insert(rank.groups.len());
-            if place == rank.groups.len() {
-                let (label, sums) = (first.label.clone(), vec![0.0; values.len()]);
-                rank.groups.try_push(Group { label, layout, calls: 0, time: 0, sums })?;
+            if !first.is_in_window {
+                continue;
             }
-            let group = &mut rank.groups[place];
+            by_launch.try_reserve(1)?;
+            let launch = (first.gpu, &first.label.name, &first.shape);
+            let launch = *by_launch.entry(launch).or_insert(launches.len());
+            if launch == launches.len() {
+                launches.try_push((first.duration, Vec::new()))?;
+            }
+            let own = &mut launches[launch].1;
+            groups.try_reserve(1)?;
+            let place = *groups.entry((launch, layout)).or_insert(own.len());
+            if place == own.len() {
+                let (label, sums) = (first.label.clone(), vec![0.0; values.len()]);
+                own.try_push(Group { label, layout, calls: 0, time: 0, warm_up: 0, sums })?;
+            }
+            let group = &mut own[place];
             group.calls += 1;
             group.time += i128::from(first.duration);
             group.sums.iter_mut().zip(&values).for_each(|(sum, value)| *sum += value);
+        }
+        let mut rotations = Rotations::default();
+        for (first, mut own) in launches {
+            let (calls, time) = totals(&own);
+            let usual = warm_up::mean_of_others(first.into(), time, calls);
+            own[0].warm_up = warm_up::excess(first.into(), usual, calls).unwrap_or(0);
+            rank.groups.try_append(rotations.join(own, &mut rank.layouts)?)?;
         }
         Ok(rank)
     }
