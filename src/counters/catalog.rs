@@ -42,17 +42,16 @@ pub struct Layers {
 }
 
 impl Layers {
-    /// For computing values: a built-in formula replaces an installed one that is known to be
+    /// For computing values: the right formula replaces an installed one that is known to be
     /// wrong. A plan cannot do that, since rocprofv3 programs what the installed one needs.
     pub fn corrected(self) -> Self {
-        if self.installed.is_core() {
-            return self;
-        }
-        let installed = self.installed.replacing(|architecture, definition| {
-            Mistake::in_definition(architecture, definition)?;
-            let own = core::of(architecture)?.get(&definition.name)?;
-            Mistake::in_definition(architecture, own).is_none().then(|| own.clone())
-        });
+        let installed =
+            self.installed.replacing(Mistake::architectures(), |architecture, definition| {
+                let mistake = Mistake::in_definition(architecture, definition)?;
+                let own = core::of(architecture)?.get(&definition.name)?;
+                let body = mistake.correction.map_or_else(|| own.body.clone(), Body::derived);
+                Some(Definition { body, ..(**own).clone() }.into())
+            });
         Self { installed: installed.into(), ..self }
     }
 

@@ -87,26 +87,23 @@ impl Definitions {
     }
 
     pub fn of(&self, architecture: &str) -> impl Iterator<Item = &Arc<Definition>> {
-        let counters = if self.is_core {
-            core::of(architecture)
-        } else {
-            self.by_architecture.get(architecture)
-        };
+        let built_in = || core::of(architecture).filter(|_| self.is_core);
+        let counters = self.by_architecture.get(architecture).or_else(built_in);
         counters.into_iter().flat_map(BTreeMap::values)
     }
 
-    /// A copy in which some definitions, each given with its architecture, are replaced.
-    pub(super) fn replacing(
+    /// A copy in which some definitions of these architectures are replaced.
+    pub(super) fn replacing<'a>(
         &self,
+        architectures: impl Iterator<Item = &'a str>,
         replacement: impl Fn(&str, &Definition) -> Option<Arc<Definition>>,
     ) -> Self {
         let mut by_architecture = self.by_architecture.clone();
-        for (architecture, counters) in &mut by_architecture {
-            for definition in counters.values_mut() {
-                if let Some(other) = replacement(architecture, definition) {
-                    *definition = other;
-                }
-            }
+        for architecture in architectures {
+            let replaced = self.of(architecture).map(|own| {
+                (own.name.clone(), replacement(architecture, own).unwrap_or_else(|| own.clone()))
+            });
+            by_architecture.insert(architecture.into(), replaced.collect());
         }
         Self { origin: self.origin.clone(), by_architecture, ..*self }
     }

@@ -8,6 +8,8 @@ pub struct Mistake {
     pub names: &'static [&'static str],
     /// Whether a formula, without its spaces, is the wrong one.
     is_in: fn(&str) -> bool,
+    /// The right formula, where the built-in one is ROCm's too, so that plans fit.
+    pub correction: Option<&'static str>,
     /// What is wrong with its value, and what to collect instead.
     pub effect: &'static str,
 }
@@ -17,6 +19,7 @@ static MISTAKES: [Mistake; 3] = [
         architectures: &["gfx950"],
         names: &["FETCH_SIZE", "FetchSize"],
         is_in: |formula| formula.contains("TCC_BUBBLE") && !formula.contains("128B"),
+        correction: None,
         effect: "gives as little as half of the bytes read, because it takes 128-byte reads from \
                  TCC_BUBBLE, which stays 0, and not from TCC_EA0_RDREQ_128B",
     },
@@ -24,19 +27,25 @@ static MISTAKES: [Mistake; 3] = [
         architectures: &["gfx940", "gfx941", "gfx942", "gfx950"],
         names: &["BANDWIDTH_EA"],
         is_in: |formula| formula.contains("TCC_BUBBLE_sum-TCC_EA0_RDREQ_sum"),
+        correction: None,
         effect: "is too low, because it subtracts the 64-byte reads where it should add them",
     },
     Mistake {
         architectures: &["gfx1201"],
         names: &["FETCH_SIZE", "FetchSize"],
         is_in: |formula| formula.contains("GL2C_EA_RDREQ_128B") && !formula.contains("256"),
+        correction: Some("256 * GL2C_EA_RDREQ_sum / 1024"),
         effect: "is close to 0, because it leaves out reads of 256 bytes, which are nearly all",
     },
 ];
 
 impl Mistake {
+    pub fn architectures() -> impl Iterator<Item = &'static str> {
+        MISTAKES.iter().flat_map(|mistake| mistake.architectures).copied()
+    }
+
     pub fn exists_on(architecture: &str) -> bool {
-        MISTAKES.iter().any(|mistake| mistake.architectures.contains(&architecture))
+        Self::architectures().any(|own| own == architecture)
     }
 
     pub fn in_definition(architecture: &str, definition: &Definition) -> Option<&'static Self> {

@@ -35,9 +35,11 @@ pub fn findings(reader: &Reader, evidence: &Evidence) -> Result<Vec<Finding>> {
         let has_input = |name: &str| has(name) || has(&format!("{name}_sum"));
         for (name, definition) in &catalog.definitions {
             let Some(mistake) = Mistake::in_definition(architecture, definition) else { continue };
+            // Metrics correct every formula but the trace's own.
             let has_inputs = || {
                 let inputs = catalog.hardware(name);
-                inputs.is_ok_and(|inputs| inputs.iter().all(|input| has_input(&input.name)))
+                definition.origin == recorded.origin
+                    && inputs.is_ok_and(|inputs| inputs.iter().all(|input| has_input(&input.name)))
             };
             if mistake.names.iter().any(|name| has(name)) || has_inputs() {
                 let detail = format!("{name} on {architecture} {}", mistake.effect);
