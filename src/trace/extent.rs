@@ -1,5 +1,6 @@
-//! Figures over all of a process's events that need nothing but their names and times.
+//! Figures over all of a process's events that need little but their names and times.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use foldhash::quality::FixedState;
@@ -44,5 +45,7 @@ pub fn fingerprint(events: Events) -> Result<u64> {
         let sums = events.fold(&Query::of(kind), Default::default, add)?;
         total = sums.into_iter().fold(total, |total, (sum, _)| total.wrapping_add(sum));
     }
-    Ok(total)
+    // Counter runs that were not timed differ in nothing else.
+    let counters = events.source.counter_definitions()?.into_values().map(|counter| counter.name);
+    Ok(total.wrapping_add(hasher.hash_one(BTreeSet::from_iter(counters))))
 }

@@ -47,9 +47,9 @@ const OTHER_COLUMNS: [&str; 16] = [
 
 pub fn is_dispatch_header(header: &Header) -> bool {
     // rocprofv3 has the first two as well.
-    let is_later = header.any_of(GPU).is_some() && !header.has("Agent_Id");
     header.any_of(DISPATCH).is_some()
-        && (header.has("KernelName") || (is_later && header.has("Kernel_Name")))
+        && header.any_of(NAME).is_some()
+        && (header.any_of(GPU).is_some() || !header.has("Agent_Id"))
 }
 
 pub struct CounterColumn {
