@@ -117,6 +117,31 @@ def test_summary_fits_one_screen_and_its_queries_can_be_pasted(arguments):
         assert len(paste(command).splitlines()) > 2
 
 
+def build_passes(folder, counters, kernel_ns):
+    """Counter passes of a loop, whose kernels the profiler keeps a millisecond apart."""
+    for number, counter in enumerate(counters, 1):
+        lines = [f"Index,KernelName,gpu-id,BeginNs,EndNs,{counter}"]
+        for index, name in enumerate(["embedding", GEMM, "rms_norm"] * 12, 1):
+            lines.append(f"{index},{name},2,{index * 10**6},{index * 10**6 + kernel_ns},8")
+        (folder / f"pass_{number}").mkdir(parents=True)
+        (folder / f"pass_{number}" / "results.csv").write_text("\n".join(lines) + "\n")
+    return folder
+
+
+def test_counter_passes_count_once_and_are_judged_by_kernel_time(tmp_path):
+    one = build_passes(tmp_path / "one", ["SQ_WAVES"], 80_000)
+    two = build_passes(tmp_path / "two", ["SQ_WAVES", "GRBM_COUNT"], 80_000)
+    slow = build_passes(tmp_path / "slow", ["SQ_WAVES"], 100_000)
+    reason = "runs kernels one at a time, so there are no gaps, idle time or step times."
+    screen = " ".join(run("summary", two).split())
+    assert "totals of one run (1 process)" in screen and " 12 960.0 us 80.0 us" in screen
+    assert reason in screen and "Steps:" not in screen and "busy over time" not in screen
+    assert "(+0.0%)" in run("compare", one, two)
+    verdict = " ".join(run("compare", two, slow, status=1).split())
+    assert "kernel time less collectives went from 2.88 ms to 3.60 ms (+25.0%)" in verdict
+    assert verdict.count(reason) == 1
+
+
 def test_summary_of_many_ranks_shows_the_extremes(tmp_path):
     folder = tmp_path / "it's a $run"
     folder.mkdir()

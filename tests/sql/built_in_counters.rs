@@ -87,12 +87,23 @@ fn a_wrong_definition_in_a_trace_is_a_warning() {
     assert!(warned(on_gfx950().derived("FETCH_SIZE", &right, 8.0)).is_empty());
     assert!(warned(trace().kernel("k", 10..20).derived("FETCH_SIZE", HALVED, 8.0)).is_empty());
 
-    let some = || {
+    let radeon = trace().gpus(&[Gpu::Rx9070xt]).kernel("k", 10..20);
+    assert_eq!(warned(radeon.derived("FETCH_SIZE", "GL2C_EA_RDREQ_128B_sum / 8", 1.0)), fetch_size);
+}
+
+#[test]
+fn fetch_size_on_gfx1201_is_computed_from_all_reads() {
+    let sized = || {
         let trace = trace().gpus(&[Gpu::Rx9070xt]).kernel("k", 10..20);
-        trace.counter("GL2C_EA_RDREQ_32B", &[1.0]).counter("GL2C_EA_RDREQ_64B", &[1.0])
+        trace.each([32, 64, 128], |trace, size| {
+            trace.counter(&format!("GL2C_EA_RDREQ_{size}B"), &[0.0])
+        })
     };
-    assert!(warned(some()).is_empty());
-    assert_eq!(warned(some().counter("GL2C_EA_RDREQ_128B", &[1.0])), fetch_size);
+    let query = "SELECT value FROM rocprof_metrics WHERE metric = 'FETCH_SIZE'";
+    assert_rows!(sized().build(), query, []);
+    let host = sized().counter("GL2C_EA_RDREQ", &[40.0]).build();
+    assert_rows!(host, query, [[10]]);
+    assert_rows!(host, "SELECT * FROM rocprof_findings WHERE rule = 'wrong_definition'", []);
 }
 
 #[test]

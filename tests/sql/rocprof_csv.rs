@@ -1,5 +1,8 @@
 //! rocprof v1 and v2, and rocprof-compute's workloads.
 
+use rocprof_testkit::job::gzip;
+use rocprof_testkit::sampled;
+
 use crate::support::*;
 
 const V2: &str =
@@ -112,6 +115,76 @@ fn appended_passes_and_files_of_passes_are_told_apart() {
 }
 
 #[test]
+fn copies_of_a_pass_are_no_passes() {
+    let pass = |number| {
+        format!("{V2},Counter_Name,Counter_Value\n1,2,64,64,k,{number}10,{number}20,C{number},1\n")
+    };
+    for copy in ["ml_api_trace", "torch_trace"] {
+        let folder = folder();
+        let save = |name: &str, content: &[u8]| drop(write(folder.path().join(name), content));
+        save("sysinfo.csv", SYSTEM.as_bytes());
+        save("pmc_dispatch_info.csv", b"Dispatch_ID,Kernel_Name,GPU_ID\n1,k,2\n");
+        save("results_pmc_perf_3.csv", pass(3).as_bytes());
+        for number in 0..12 {
+            let packed = gzip(pass(number));
+            save(&format!("results_pmc_perf_{number}.csv.gz"), &packed);
+            save(&format!("{copy}_pmc_perf_{number}_counter_collection.csv.gz"), &packed);
+        }
+        assert_rows!(
+            Host::on(folder.path()),
+            "SELECT count(*), sum(counter = 'C' || pass), (SELECT count(*) FROM rocprof_kernels) \
+             FROM rocprof_counter_values",
+            [[12, 12, 12]]
+        );
+    }
+}
+
+#[test]
+fn a_dispatch_stays_in_the_pass_of_its_file() {
+    let (host, _folder) = opened(&[
+        ("sysinfo.csv", SYSTEM),
+        ("pmc_perf_0.csv", &format!("{V2},A\n0,2,64,64,k,10,20,1\n")),
+        ("pmc_perf_1.csv", &format!("{V2},B\n0,2,64,64,k,10,20,1\n1,2,64,64,k,30,40,1\n")),
+    ]);
+    let values = "SELECT pass, counter FROM rocprof_counter_values";
+    assert_rows!(host, values, [[0, "A"], [1, "B"], [1, "B"]]);
+}
+
+#[test]
+fn a_workload_with_counters_keeps_its_pc_samples() {
+    let counted = format!("{V2},SQ_WAVES\n0,2,64,64,stencil(float*),10,20,1\n");
+    let (json, samples, kernels) =
+        (sampled::json(true, true), sampled::csv(true), sampled::kernel_csv());
+    for files in [
+        &[("ps_file_results.json", &*json)][..],
+        &[("77_ps_file_results.json", &json)],
+        &[("ps_file_pc_sampling_stochastic.csv", &samples), ("ps_file_kernel_trace.csv", &kernels)],
+    ] {
+        let (host, _folder) =
+            opened(&[files, &[("sysinfo.csv", SYSTEM), ("pmc_perf.csv", &counted)]].concat());
+        assert_rows!(
+            host,
+            "SELECT name, count(*) FROM rocprof_pc_samples GROUP BY 1",
+            [["reduce(float*)", 100], ["stencil(float*)", 200]]
+        );
+        assert_rows!(host, "SELECT counter FROM rocprof_counter_values", [["SQ_WAVES"]]);
+        assert_rows!(host, "SELECT count(*), sum(in_totals) FROM rocprof_processes", [[2, 1]]);
+        assert_rows!(host, "SELECT * FROM rocprof_findings WHERE severity = 'warning'", []);
+    }
+}
+
+#[test]
+fn the_memory_peak_follows_from_the_channels_under_either_name() {
+    for name in ["num_hbm_channels", "num_memory_channels"] {
+        let system =
+            format!("gpu_arch,cu_per_gpu,num_xcd,max_mclk,{name}\ngfx950,128,8,2000,128\n");
+        let joined = format!("{V2},A\n0,2,64,64,k,10,20,1\n");
+        let (host, _folder) = opened(&[("sysinfo.csv", &system), ("pmc_perf.csv", &joined)]);
+        assert_rows!(host, "SELECT value FROM rocprof_peaks WHERE name = 'memory'", [[8192]]);
+    }
+}
+
+#[test]
 fn bad_rows_name_their_line_and_cause() {
     let (host, folder) = (Host::empty(), folder());
     for (text, cause) in [
@@ -144,7 +217,9 @@ fn real_files_give_the_computed_counts_and_sums() {
         let host = Host::on(formats.join(path));
         let kernels = "SELECT sum(calls), sum(total_ns), count(*) FROM rocprof_summary";
         match expected.get("distinct_start_times") {
-            Some(dispatches) => assert_eq!(host.rows(kernels)[0][0], *dispatches),
+            Some(dispatches) => {
+                assert_eq!(host.value("SELECT count(*) FROM rocprof_kernels"), *dispatches)
+            }
             None => assert_rows!(
                 host,
                 kernels,

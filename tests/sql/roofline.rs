@@ -93,6 +93,51 @@ fn every_format_gives_the_same_row_from_one_pass_or_three() {
 }
 
 #[test]
+fn launches_that_take_turns_at_the_counters_give_the_row_of_the_passes() {
+    use Format::*;
+    let rotating = |sets: &[&[(&str, &[f64])]], process: Process, name: &str, calls: i64| {
+        process.each((1..=calls).zip(sets.iter().cycle()), |process, (call, set)| {
+            let add = |own: Kernel, (name, values): &(&str, &[f64])| own.counter(name, values);
+            let at = 5000 * call + 2000 * i64::from(name != "k");
+            process.kernel(set.iter().fold(Kernel::new(name), add), at..at + 1000)
+        })
+    };
+    for format in [Rocpd, ComputeWide, ComputeLong, Rocprofv3Json, Rocprofv3Csv] {
+        let (enough, too_few) = (folder(), folder());
+        let process = rotating(&PASSES, Process::rank(0), "k", 7);
+        Job::from(process.clone()).write(format, enough.path());
+        assert_whole(&Host::on(enough.path()), 7, &format!("{format:?}"));
+        // A kernel that ran once has some of the counters of FLOPs, which would give too few.
+        Job::from(rotating(&PASSES, process, "rare", 1)).write(format, too_few.path());
+        let rare = "SELECT flops, vector_busy_percent FROM rocprof_roofline WHERE name = 'rare'";
+        assert_rows!(Host::on(too_few.path()), rare, [[null, 10.0]]);
+    }
+}
+
+#[test]
+fn latency_needs_the_busy_figures() {
+    let bytes = ["EA0_RDREQ", "EA0_RDREQ_32B", "BUBBLE", "EA0_WRREQ", "EA0_WRREQ_64B"];
+    let with = |more: &[&str]| {
+        let trace = trace().kernel("k", 0..1000).counter("GRBM_GUI_ACTIVE", &[2000.0; 8]);
+        let trace = trace.each(bytes, |trace, name| trace.counter(&format!("TCC_{name}"), &[1.0]));
+        let host = trace.each(more, |trace, name| trace.counter(name, &[1.0])).build();
+        host.value("SELECT bound FROM rocprof_roofline")
+    };
+    assert!(with(&["SQ_INSTS_VALU_ADD_F32"]).is_null() && with(&["SQ_ACTIVE_INST_VALU"]).is_null());
+    assert_eq!(with(&["SQ_ACTIVE_INST_VALU", "SQ_VALU_MFMA_BUSY_CYCLES"]), "latency");
+}
+
+#[test]
+fn an_access_of_l1_is_as_wide_as_its_peak_assumes() {
+    for (architecture, bytes) in [("gfx90a", 64), ("gfx942", 128), ("gfx950", 128)] {
+        let trace = trace().kernel("k", 0..1000).counter("TCP_TOTAL_CACHE_ACCESSES", &[1.0]);
+        let host =
+            trace.edit(&format!("UPDATE rocpd_info_agent@ SET name = '{architecture}'")).build();
+        assert_rows!(host, "SELECT l1_bytes FROM rocprof_roofline", [[bytes]]);
+    }
+}
+
+#[test]
 fn a_trace_that_names_no_gpu_gives_only_what_is_the_same_on_all() {
     for format in [Format::RocprofV1, Format::RocprofV2] {
         let folder = folder();

@@ -32,7 +32,7 @@ fn kernels_with_known_answers() {
         host,
         "SELECT memory_bytes, l2_bytes, l1_bytes, lds_bytes, round(lds_conflict_percent, 1) \
          FROM rocprof_roofline",
-        [[8_400_384, 8_388_608, 8_388_608, 8_388_608, 93.9]]
+        [[8_400_384, 8_388_608, 16_777_216, 8_388_608, 93.9]]
     );
     assert_eq!(
         host.value("SELECT count(*) FROM rocprof_findings WHERE rule = 'bank_conflicts'"),
@@ -44,6 +44,35 @@ fn kernels_with_known_answers() {
          FROM rocprof_roofline, json_each(missing_counters) WHERE value LIKE 'TCC%'",
         [[null, null, 16 << 20, "TCC_EA0_RDREQ_128B"]]
     );
+}
+
+#[test]
+#[ignore = "needs ROCPROF_TEST_DATA"]
+fn multiplexed_counters_give_the_rates_of_the_passes() {
+    const SETS: usize = 5;
+    let (real, folder) = (workload("mi300a_stencil"), folder());
+    std::fs::copy(real.join("sysinfo.csv"), folder.path().join("sysinfo.csv")).unwrap();
+    let shared = ["GPU_ID", "Kernel_Name", "Grid_Size", "Start_Timestamp", "End_Timestamp"];
+    let mut long = csv::Writer::from_path(folder.path().join("results_pmc_perf_0.csv")).unwrap();
+    long.write_record(shared.iter().chain(&["Dispatch_ID", "Counter_Name", "Counter_Value"]))
+        .unwrap();
+    for (row, first) in csv_rows(real.join("pmc_perf.csv")).iter().zip((1..).step_by(SETS)) {
+        let is_counter =
+            |name: &str| ["SQ_", "TCC_", "GRBM_"].iter().any(|it| name.starts_with(it));
+        for (place, (name, value)) in row.iter().filter(|(name, _)| is_counter(name)).enumerate() {
+            let dispatch = (first + place % SETS).to_string();
+            long.write_record(
+                shared.map(|name| &row[name]).into_iter().chain([&dispatch, name, value]),
+            )
+            .unwrap();
+        }
+    }
+    drop(long);
+    let rates = "SELECT tflops, memory_gbps, bound FROM rocprof_roofline LIMIT 2 OFFSET 1";
+    let [found, expected] =
+        [folder.path(), &real].map(|path| Value::from(Host::on(path).rows(rates)));
+    assert_close(&found, &expected, "the stencil");
+    assert_eq!(format!("{:.2}", found[0][0].as_f64().unwrap()), "1.54");
 }
 
 fn assert_near(ours: &Value, theirs: f64, what: &str) {
@@ -88,7 +117,8 @@ fn work_and_bytes_differ_from_rocprof_compute_only_by_its_faults() {
                 check(&column, figure(&format!("mfma_{kind}")));
             }
             check("flops", figure("total_flops"));
-            check("l1_bytes", figure("l1_bytes"));
+            // Their fault: from gfx942 on, the roofline has 64 bytes an access, and the peak 128.
+            check("l1_bytes", figure("l1_bytes") * if is_gfx90a { 1.0 } else { 2.0 });
             // Their fault: from gfx942 on, a 128-byte read of L2 counts as 64.
             let missed = if is_gfx90a { 0.0 } else { 64.0 * mean("TCP_TCC_READ_REQ_sum") };
             check("l2_bytes", figure("l2_bytes") + missed);
