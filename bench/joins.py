@@ -94,7 +94,7 @@ JOINS = [
     ),
     Join(
         "utilization of each range",
-        "counted",
+        "timed",
         """SELECT count(*), sum(u.busy_ns)
         FROM rocprof_ranges r, rocprof_utilization(NULL, r.start_ns, r.end_ns) u""",
         [RANGE_TIMES, KERNEL_TIMES],
@@ -158,9 +158,12 @@ def _measure(join: Join, opens: list[str]) -> None:
 def measure(seed: Path, folder: Path, ranks: int = 10, rounds: int = 24) -> None:
     """`ranks` and `rounds` are for the smaller size. A round of the counted seed is 500 kernels."""
     counted, sizes = folder / "join_seed.db", (10, 1)
+    # The same without its counters, which leave a run no timeline.
+    timed_seed = folder / "timed_seed.db"
     paths = {
         "ranks": [traces.ranks(counted, times * ranks, folder) for times in sizes],
         "counted": [traces.repeated(counted, times * rounds, folder) for times in sizes],
+        "timed": [traces.repeated(timed_seed, times * rounds, folder) for times in sizes],
         "serving": [traces.repeated(seed, times, folder) for times in sizes],
     }
     opens = {

@@ -13,9 +13,13 @@ fn write_seeds(folder: &Path) -> std::io::Result<()> {
     let serving = seeds::serving();
     let counters = Run { tokens: 1, counter_pass: Some(1), ..Run::PLAIN }.trace().stored_views();
     let joins = seeds::counted();
-    for (name, trace) in
-        [("seed.db", serving), ("counter_seed.db", counters), ("join_seed.db", joins)]
-    {
+    let timed = seeds::counted().edit("DELETE FROM rocpd_pmc_event@");
+    for (name, trace) in [
+        ("seed.db", serving),
+        ("counter_seed.db", counters),
+        ("join_seed.db", joins),
+        ("timed_seed.db", timed),
+    ] {
         let _ = std::fs::remove_file(folder.join(name));
         trace.write(folder.join(name));
     }

@@ -3,8 +3,10 @@
 use crate::support::*;
 
 fn two_files() -> (Host, TempDir, [String; 2]) {
-    let (host, folder) =
-        job([("a.db", varied()), ("b.db", varied().rank(1).gpu(1).kernel("extra", 0..5))]);
+    let (host, folder) = job([
+        ("a.db", varied()),
+        ("b.db", varied_with(60, true).rank(1).gpu(1).kernel("extra", 0..5)),
+    ]);
     let paths = ["a.db", "b.db"].map(|name| literal(folder.path().join(name)));
     (host, folder, paths)
 }

@@ -125,7 +125,7 @@ fn passes_are_known_by_their_file_or_folder() {
             job([(first, hits(pid(200), 30.0)), (second, misses(pid(201), 10.0))]);
         assert_rows!(host, hit_rates("value, passes"), [[75.0, 2]]);
         assert_rows!(host, "SELECT pass FROM rocprof_processes", [[passes[0]], [passes[1]]]);
-        assert_rows!(host, "SELECT rule FROM rocprof_findings", [["passes_summed"]]);
+        assert_rows!(host, "SELECT rule FROM rocprof_findings", []);
     }
     let (host, _folder) = job([("pmc_perf_old_200.db", hits(trace(), 1.0))]);
     assert_rows!(host, "SELECT pass FROM rocprof_processes", [[null]]);

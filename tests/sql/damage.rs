@@ -14,10 +14,9 @@ use crate::support::*;
 #[test]
 fn six_hundred_mutated_traces_stay_within_a_cap_on_time_and_memory() {
     let folder = folder();
-    let intact = std::fs::read(
-        varied().prelude("PRAGMA page_size = 512").write(folder.path().join("intact.db")),
-    )
-    .unwrap();
+    let path =
+        varied_over(30).prelude("PRAGMA page_size = 512").write(folder.path().join("intact.db"));
+    let intact = std::fs::read(varied_with(30, true).rank(1).write(path)).unwrap();
     // Half of the changes go to the headers of pages, where they do most harm.
     let place = (0..intact.len() / 512, prop_oneof![0..24usize, 0..512usize])
         .prop_map(|(page, offset)| page * 512 + offset);
@@ -148,11 +147,17 @@ fn damages<'a>(intact: &Host, tables: &'a [String]) -> BTreeMap<String, Vec<&'a 
 /// pages, which is certain here because statements on the trace's tables are then forbidden.
 #[test]
 fn any_missing_table_or_odd_column_gives_the_same_rows_or_an_error_on_both_paths() {
-    let trace = varied_over(6).each([1, 2], |trace, at| {
+    let timed = ["utilization", "gaps", "timeline", "steps"].map(|name| format!("rocprof_{name}"));
+    damage_each_column(true, trace_tables(), 1000);
+    damage_each_column(false, [&timed[..], &["rocprof_findings".into()]].concat(), 500);
+}
+
+fn damage_each_column(has_counters: bool, tables: Vec<String>, least_answered: i32) {
+    let trace = varied_with(6, has_counters).each([1, 2], |trace, at| {
         let trace = trace.allocation_at("ALLOC", "REAL", Some(at), 8, 10..20);
         trace.reading("device_power", "W", 300.0, at).kernel("ncclDevKernel", at..at + 5)
     });
-    let (intact, tables) = (trace.build(), trace_tables());
+    let intact = trace.build();
     let bytes = std::fs::read(intact.path()).unwrap();
     let changes = Vec::from_iter(damages(&intact, &tables));
     let check = |(change, tables): &(String, Vec<&String>)| {
@@ -184,7 +189,7 @@ fn any_missing_table_or_odd_column_gives_the_same_rows_or_an_error_on_both_paths
         let counts = running.into_iter().flat_map(|thread| thread.join().unwrap());
         counts.fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
     });
-    assert!(answered > 1000 && refused > 100, "{answered} answered, {refused} refused");
+    assert!(answered > least_answered && refused > 100, "{answered} answered, {refused} refused");
 
     // The same ban does stop a query that cannot decode pages.
     intact.run("BEGIN IMMEDIATE");

@@ -111,15 +111,6 @@ fn zero_counter() {
 }
 
 #[test]
-fn passes_summed() {
-    let in_folders =
-        |names: [&str; 2]| job(names.map(|name| (name.to_string(), trace().kernel("k", 0..1))));
-    let (two, one) =
-        (in_folders(["pass_1/a.db", "pmc_2/a.db"]), in_folders(["pass_1/a.db", "pass_1/b.db"]));
-    check("passes_summed", &two.0, (None, "2 counter passes"), &one.0);
-}
-
-#[test]
 fn waiting_for_host() {
     let launched_at =
         |time| trace().kernel("a", 0..100).launch(time..time + 5).kernel("b", 200..300).build();

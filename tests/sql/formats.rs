@@ -45,10 +45,14 @@ impl Case {
 
 /// The small job in each of some formats. A failed test's output ends with the format.
 fn each(formats: &[Format]) -> impl Iterator<Item = Case> {
-    formats.iter().map(|&format| {
+    each_of(samples::small(), formats)
+}
+
+fn each_of(job: Job, formats: &[Format]) -> impl Iterator<Item = Case> {
+    formats.iter().map(move |&format| {
         println!("{format:?}");
         let folder = folder();
-        samples::small().write(format, folder.path().join("job"));
+        job.write(format, folder.path().join("job"));
         Case { format, host: Host::on(folder.path().join("job")), folder }
     })
 }
@@ -228,7 +232,9 @@ fn gpu_work_is_traced_to_its_call_and_range() {
 
 #[test]
 fn the_time_of_a_gpu_is_accounted_for() {
-    for case in each(&Format::ALL) {
+    // The long layout holds only kernels with counters.
+    let formats = Vec::from_iter(Format::ALL.into_iter().filter(|format| *format != ComputeLong));
+    for case in each_of(samples::small().without_counters(), &formats) {
         let [.., scale] = &case.names();
         let (wall, copies, cause) =
             if case.is(&TRACERS) { (17_900, 800, Some("device")) } else { (16_400, 0, None) };

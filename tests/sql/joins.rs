@@ -8,13 +8,14 @@ use rusqlite::StatementStatus;
 use crate::support::*;
 
 /// Steps with nested ranges, and with kernels that outlast them. Some names look like numbers.
-fn steps(rank: i64, count: i64) -> TraceBuilder {
+fn steps(rank: i64, count: i64, has_counters: bool) -> TraceBuilder {
     let trace = trace().process("node-a", 10 + rank).rank(rank).range("all", 0..100 * count);
     trace.each(0..count, |trace, step| {
         let (at, name) = (100 * step, ["k", "K", "2", "02", "2.5"][step as usize % 5]);
         let trace = trace.range("step", at..at + 90).range(name, at + 10..at + 60);
         let trace = trace.launch(at + 20..at + 30).kernel(name, at + 30..at + 45 + step % 4 * 15);
-        let trace = trace.counter("SQ_WAVES", &[(step % 4) as f64 / 2.0]);
+        let waves = [(step % 4) as f64 / 2.0];
+        let trace = if has_counters { trace.counter("SQ_WAVES", &waves) } else { trace };
         match step % 3 {
             0 => trace.allocation("ALLOC", "REAL", step + 1, at + 91..at + 93),
             _ => trace.gpu(step % 2),
@@ -112,7 +113,11 @@ fn queries(picks: &[(Index, Index, Vec<Index>)]) -> (Vec<String>, String) {
 
 #[test]
 fn random_joins_equal_those_on_copies() {
-    let (host, _folder) = job([("a.db", steps(0, 9)), ("b.db", steps(1, 4))]);
+    let (host, _folder) = job([
+        ("a.db", steps(0, 9, false)),
+        ("b.db", steps(1, 4, false)),
+        ("c.db", steps(2, 5, true)),
+    ]);
     host.rows(ANCHOR);
     for (table, _) in TABLES {
         let same = TABLES.iter().filter(|(other, _)| *other == table);
@@ -132,7 +137,7 @@ fn random_joins_equal_those_on_copies() {
     };
     let with_rows = std::cell::Cell::new(0);
     let pick = (any::<Index>(), any::<Index>(), vec(any::<Index>(), 1..3));
-    proptest!(cases(120), |(picks in vec(pick, 2..4))| {
+    proptest!(cases(150), |(picks in vec(pick, 2..4))| {
         let (inner, left) = queries(&picks);
         // Near cross products take most of the time, and test the least.
         prop_assume!(rows(&format!("{left} LIMIT 1 OFFSET 400"), "copy_").is_empty());
@@ -164,8 +169,8 @@ fn columns_hold_values_of_their_declared_type() {
 #[test]
 fn keyed_joins_take_few_steps_for_each_row_in_any_order() {
     const COUNT: i64 = 600;
-    let host = steps(0, COUNT).build();
-    host.rows(ANCHOR);
+    let [timed, counted] = [false, true].map(|has_counters| steps(0, COUNT, has_counters).build());
+    timed.rows(ANCHOR);
     let joins: [(&[&str], &str); 9] = [
         (&["kernels k", "ranges r"], "k.process = r.process AND k.range_id = r.range_id"),
         (&["kernels k", "ranges r"], "k.range_id + 0.0 = r.range_id"),
@@ -188,6 +193,9 @@ fn keyed_joins_take_few_steps_for_each_row_in_any_order() {
         ),
     ];
     for (tables, condition) in joins {
+        let needs_counters =
+            tables.iter().any(|it| it.starts_with("metrics") || it.starts_with("counter"));
+        let host = if needs_counters { &counted } else { &timed };
         // A forced order has lookups too, if there is a key that they can use.
         let can_force = tables.len() == 2 && !condition.contains('+');
         for order in orders(tables.len()) {

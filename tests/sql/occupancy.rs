@@ -103,8 +103,8 @@ fn what_was_not_recorded_gives_no_number() {
     let many = |trace: TraceBuilder| {
         trace.each(1..9, |trace, at| trace.kernel(&format!("k{at}"), at..at + 1)).build()
     };
-    assert_rows!(many(trace().registers([0, 0, 0])), ALL, [[null, null, null]]);
-    assert_rows!(many(trace().registers([8, 0, 16]).shape(1, 1)), ALL, [[null, 8, null]]);
+    assert_rows!(many(trace().registers([0, 0, 0])), ALL, [[256, null, null]]);
+    assert_rows!(many(trace().registers([0, 0, 0]).shape(1, 1)), ALL, [[null, null, null]]);
     assert_rows!(many(trace().registers([8, 0, 16])), ALL, [[256, 8, 8.0]]);
     assert_rows!(many(trace().registers([12, 0, 16])), ALL, [[256, null, null]]);
     assert_rows!(many(trace().registers([1024, 0, 16])), ALL, [[256, 1024, null]]);

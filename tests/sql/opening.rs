@@ -67,7 +67,10 @@ fn paths_that_are_named_may_mix_formats() {
     let folder = folder();
     let paths =
         [(Rocpd, 1), (Pytorch, 20), (Rocprofv3Csv, 300), (Rpd3, 4000)].map(|(format, ns)| {
-            literal(&one_kernel("k", ns).write(format, folder.path().join(format.name()))[0])
+            literal(
+                &one_kernel(&format!("k{ns}"), ns).write(format, folder.path().join(format.name()))
+                    [0],
+            )
         });
     let host = Host::empty();
     assert_rows!(host, format!("SELECT rocprof_open({})", paths.join(",")), [[4]]);

@@ -13,7 +13,7 @@ fn export(host: &Host, folder: &TempDir) -> String {
 
 #[test]
 fn an_export_holds_what_the_live_tables_do() {
-    let (host, folder) = (varied().build(), folder());
+    let (host, folder) = job([("a.db", varied()), ("b.db", varied_with(9, true).rank(1))]);
     host.rows("SELECT rocprof_window('10%', NULL)");
     host.run(&format!("ATTACH {} AS out", export(&host, &folder)));
     assert_rows!(

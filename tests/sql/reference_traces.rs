@@ -145,11 +145,12 @@ fn the_parts_add_up_and_both_paths_agree_on_every_trace() {
             OR idle_ns != (SELECT total(duration_ns) FROM rocprof_gaps g WHERE g.agent = u.agent)
             OR busy_ns != (SELECT rocprof_busy_ns(start_ns, end_ns) FROM rocprof_events e WHERE e.agent = u.agent)";
         assert_rows!(host, wrong, []);
-        let has_gpu_work = !path.ends_with("w7800_hip_only.db");
+        let has_counters = !host.rows("SELECT 1 FROM rocprof_counter_values").is_empty();
+        let has_timeline = !path.ends_with("w7800_hip_only.db") && !has_counters;
         assert_rows!(
             host,
             "SELECT count(*) > 0 FROM rocprof_utilization",
-            [[i64::from(has_gpu_work)]]
+            [[i64::from(has_timeline)]]
         );
         let folder = folder();
         let copy = Host::open(write(

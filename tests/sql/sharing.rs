@@ -29,7 +29,9 @@ fn fresh(connect: impl Fn() -> Host, queries: &[String]) -> Vec<String> {
 
 fn change(host: &Host) {
     let suffix = "SELECT substr(name, 13) FROM sqlite_master WHERE name GLOB 'rocpd_region_*'";
-    host.run(&CHANGE.replace('@', host.value(suffix).as_str().unwrap()));
+    for row in host.rows(suffix) {
+        host.run(&CHANGE.replace('@', row[0].as_str().unwrap()));
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use rocprof_testkit::job::Format::{self, *};
-use rocprof_testkit::job::{Job, Kernel, Process};
+use rocprof_testkit::job::{Job, Process};
 
 use crate::support::*;
 
@@ -18,8 +18,6 @@ fn run(words: &str) -> Host {
 
 /// Four turns of 10 µs. The GPU runs a turn behind, and a second thread launches a graph.
 fn training(format: Format) -> (Host, TempDir) {
-    // Some formats have a row only for a kernel with counters.
-    let counted = |name| Kernel::new(name).counter("SQ_WAVES", &[1.0]);
     let process = Process::rank(0).each(0..4, |process, turn| {
         let time = |from: i64, to: i64| {
             let at = 1_000_000 + 10_000 * turn;
@@ -27,11 +25,11 @@ fn training(format: Format) -> (Host, TempDir) {
         };
         (process.thread(100).range("turn", time(0, 9000)))
             .launch(time(1000, 2000))
-            .kernel(counted("forward"), time(11_000, 13_000))
+            .kernel("forward", time(11_000, 13_000))
             .thread(101)
             .graph_launch(time(3000, 4000))
-            .kernel(counted("backward"), time(14_000, 16_000))
-            .kernel(counted("ncclDevKernel"), time(15_000, 18_000))
+            .kernel("backward", time(14_000, 16_000))
+            .kernel("ncclDevKernel", time(15_000, 18_000))
     });
     let folder = folder();
     println!("{format:?}");
@@ -46,7 +44,8 @@ fn kernels_in(host: &Host, bounds: &str) -> Value {
 
 #[test]
 fn every_format_has_steps_by_its_kernels() {
-    for format in Format::ALL {
+    // The long layout holds only kernels with counters.
+    for format in Format::ALL.into_iter().filter(|format| *format != ComputeLong) {
         let (host, _folder) = training(format);
         assert_rows!(
             host,

@@ -15,6 +15,11 @@ fn dispatch_table(host: &Host) -> String {
 
 #[test]
 fn every_way_of_storing_gives_the_same_rows() {
+    [false, true].into_iter().for_each(store_in_every_way);
+}
+
+fn store_in_every_way(has_counters: bool) {
+    let varied = || varied_with(60, has_counters);
     let expected = everything(&varied().build());
     let copy_of = |table: &str, definition: &str| {
         format!(

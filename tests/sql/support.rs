@@ -48,12 +48,16 @@ pub fn job<P: AsRef<Path>>(files: impl IntoIterator<Item = (P, TraceBuilder)>) -
     (Host::on(folder.path()), folder)
 }
 
-/// A trace with something of every kind in it.
+/// A trace with something of every kind in it, but for counters, which leave it no timeline.
 pub fn varied() -> TraceBuilder {
     varied_over(60)
 }
 
 pub fn varied_over(steps: i64) -> TraceBuilder {
+    varied_with(steps, false)
+}
+
+pub fn varied_with(steps: i64, has_counters: bool) -> TraceBuilder {
     let trace = trace().rank(0).allocation("ALLOC", "SCRATCH", 64, 1..4).mark("begin", 5);
     trace.each(0..steps, |trace, step| {
         let at = 1000 * step;
@@ -66,7 +70,8 @@ pub fn varied_over(steps: i64) -> TraceBuilder {
             .range("step", at + 10..at + 900)
             .launch(at + 20..at + 40)
             .kernel(&name, at + 50..at + 300 + step);
-        let trace = trace.counter("SQ_WAVES", &[1.0, step as f64, 0.5]);
+        let waves = [1.0, step as f64, 0.5];
+        let trace = if has_counters { trace.counter("SQ_WAVES", &waves) } else { trace };
         trace.call("hipMemcpy", at + 400..at + 600).copy(Direction::ToHost, 8, at + 450..at + 550)
     })
 }

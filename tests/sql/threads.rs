@@ -27,7 +27,8 @@ fn every_trace_table_gives_the_same_rows_on_any_number_of_threads() {
     let host = Host::open(&workload.first);
     for table in SCANNED {
         let leaves = host.value(&format!(
-            "SELECT count(*) FROM dbstat WHERE name GLOB 'rocpd_{table}_*' AND pagetype = 'leaf'"
+            "SELECT min(leaves) FROM (SELECT count(*) AS leaves FROM dbstat
+            WHERE name GLOB 'rocpd_{table}_*' AND pagetype = 'leaf' GROUP BY name)"
         ));
         assert!(leaves.as_i64().unwrap() >= LEAVES_TO_SPLIT, "{table} has {leaves} leaves");
     }

@@ -17,8 +17,9 @@ fn shuffled(turns: i64) -> impl Iterator<Item = (i64, i64)> {
     (0..turns).map(move |number| number * 7919 % turns).map(|turn| (turn, 1000 * (turn / 2)))
 }
 
-/// Events of every kind on two GPUs, with counter values whose sum depends on the order of adding.
-pub fn recording(rank: i64, turns: i64) -> TraceBuilder {
+/// Events of every kind on two GPUs. A run has either a timeline, or counter values, whose sum
+/// depends on the order of adding.
+pub fn recording(rank: i64, turns: i64, has_counters: bool) -> TraceBuilder {
     let trace = trace().rank(rank).process("node-a", 100 + rank);
     trace.each(shuffled(turns), |trace, (turn, at)| {
         let noise = turn * turn % 401;
@@ -34,7 +35,7 @@ pub fn recording(rank: i64, turns: i64) -> TraceBuilder {
         // Scratch memory gives a finding in any window.
         trace = trace.scratch(64 * (turn % 2));
         trace = trace.launch(at + 10..at + 20).kernel(&name, at + 50..at + 300 + noise + rank);
-        if turn % 8 == 0 {
+        if has_counters && turn % 8 == 0 {
             trace = trace.counter("SQ_WAVES", &[0.1 * noise as f64, 1e15, 0.3, -1e15, 0.7]);
             trace = trace.counter("SQ_INSTS_VALU_ADD_F32", &[noise as f64, 0.1]);
         }
@@ -65,19 +66,20 @@ fn pc_samples(turns: i64) -> String {
 
 pub struct Workload {
     pub folder: TempDir,
-    /// The file of the job's first rank.
+    /// The file of the job's first two ranks, of which the second has counters.
     pub first: PathBuf,
 }
 
 impl Workload {
-    /// A job of two ranks, and another trace for `rocprof_diff`. `finish` is for the first rank.
-    pub fn new(turns: i64, finish: impl FnOnce(TraceBuilder) -> TraceBuilder) -> Self {
+    /// A job of three ranks, and another trace for `rocprof_diff`. `finish` is for the first file.
+    pub fn new(turns: i64, finish: impl Fn(TraceBuilder) -> TraceBuilder) -> Self {
         let folder = folder();
         let path = |name| folder.path().join(name);
-        let first = finish(recording(0, turns)).write(path("job/100_results.db"));
+        let first = finish(recording(0, turns, false)).write(path("job/100_results.db"));
+        finish(recording(1, turns, true)).write(&first);
         write(path("job/100_pc_sampling_host_trap.csv"), pc_samples(turns));
-        recording(1, 100).write(path("job/101_results.db"));
-        recording(2, 100).write(path("other.db"));
+        recording(2, 100, false).write(path("job/102_results.db"));
+        recording(3, 100, false).write(path("other.db"));
         Self { folder, first }
     }
 

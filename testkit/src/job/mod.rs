@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use process::What;
 pub use process::{Collective, Kernel, Process};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,6 +96,16 @@ impl From<Process> for Job {
 impl Job {
     pub fn of(processes: impl IntoIterator<Item = Process>) -> Self {
         Self { processes: processes.into_iter().collect() }
+    }
+
+    /// The same run, as one that has a timeline.
+    pub fn without_counters(mut self) -> Self {
+        for event in self.processes.iter_mut().flat_map(|process| &mut process.events) {
+            if let What::Kernel(kernel) = &mut event.what {
+                kernel.counters.clear();
+            }
+        }
+        self
     }
 
     /// The files of a text format. The first holds the first process's kernels.
