@@ -13,7 +13,7 @@ pub fn table() -> Table<Row> {
             name Text "The kernel's full name" => row.label.name.as_ref(),
             kernel_label Text "The result of `rocprof_label`" => row.label.readable_name(),
             arch Text "Its GPU's architecture" => row.arch.as_ref(),
-            calls Integer "Its dispatches; of several counter passes, those of the first" => row.calls,
+            calls Integer "Its dispatches; of several counter passes, those of one" => row.calls,
             total_ns Integer "Their summed time" => i64::try_from(row.total_ns).ok(),
             workgroup_size Integer "Work-items in a workgroup" => row.workgroup_size,
             workgroups Integer "Workgroups in the grid" => row.workgroups,

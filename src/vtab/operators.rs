@@ -5,7 +5,7 @@ use crate::sqlite::table::{Rows, columns};
 pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_operators",
-        about: "Each PyTorch operator with each set of inputs, over all processes, largest \
+        about: "Each PyTorch operator with each set of inputs, over the processes of one pass, largest \
             `gpu_ns` first. In a process with a marker that begins `aten::`, every marker of the \
             form `x::y` is an operator too.",
         example: "SELECT name, input_shapes, calls, gpu_ns, tflops FROM rocprof_operators('pytorch') LIMIT 5",

@@ -40,7 +40,7 @@ pub fn table() -> Table<Row> {
             memory_bytes Integer "Bytes that L2 read from memory and wrote to it"
                 => row.memory_bytes.map(count),
             l2_bytes Integer "Bytes between L1 and L2" => row.l2_bytes.map(count),
-            l1_bytes Integer "Bytes accessed in the vector L1" => row.l1_bytes.map(count),
+            l1_bytes Integer "Accesses of the vector L1, each at its full width" => row.l1_bytes.map(count),
             lds_bytes Integer "Bytes accessed in LDS, at most" => row.lds_bytes.map(count),
             intensity Real "`flops` over `memory_bytes`" => row.intensity,
             tflops Real "TFLOP/s over `total_ns`" => row.tflops,
@@ -55,7 +55,8 @@ pub fn table() -> Table<Row> {
             l2_hit_percent Real "L2 requests that hit" => row.l2_hit_percent,
             lds_conflict_percent Real "Active LDS cycles that were lost to bank conflicts"
                 => row.lds_conflict_percent,
-            bound Text "`memory`, `compute`, or `latency` if both are under 50%"
+            bound Text "`memory`, `compute`, or `latency` if both are under 50% and the \
+                busy figures are known"
                 => row.bound.map(|bound| bound.name()),
             missing_counters Text "What else to collect on this GPU, as a JSON list"
                 => row.missing_counters.as_ref().map(json_list),
