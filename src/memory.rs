@@ -1,6 +1,10 @@
 //! Lists that report running out of memory as an error.
 
-use crate::error::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::sqlite::reserve;
+pub use crate::sqlite::reserve::check;
 
 /// Growth of the lists whose length follows the trace's. A failed `push` would abort the host.
 pub trait Grow<T> {
@@ -15,13 +19,13 @@ impl<T> Grow<T> for Vec<T> {
     fn try_push(&mut self, item: T) -> Result<()> {
         self.try_reserve(1)?;
         self.push(item);
-        Ok(())
+        check()
     }
 
     fn try_drain(&mut self, more: &mut Vec<T>) -> Result<()> {
         self.try_reserve(more.len())?;
         self.append(more);
-        Ok(())
+        check()
     }
 
     fn try_append(&mut self, mut more: Vec<T>) -> Result<()> {
@@ -31,7 +35,7 @@ impl<T> Grow<T> for Vec<T> {
             self.try_reserve(more.len())?;
             self.append(&mut more);
         }
-        Ok(())
+        check()
     }
 }
 
@@ -59,9 +63,28 @@ pub fn consume<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
     })
 }
 
+/// Fails unless there is room for a library to parse some JSON or YAML into a tree, and for what is
+/// made of that. The library would not stop at a failed allocation.
+#[inline]
+pub fn room_for_tree(text: &[u8]) -> Result<()> {
+    /// The reserve covers the tree of any text up to this long.
+    const SHORT: usize = 8 << 10;
+    if text.len() <= SHORT || reserve::cap().is_none() {
+        return Ok(());
+    }
+    // An estimate from above: any key may begin a map, whose first node takes 632 bytes.
+    let bytes = |byte: &u8| match byte {
+        b':' => 700,
+        b',' | b'[' | b'\n' => 130,
+        _ => 3,
+    };
+    let has_room = reserve::has_room(text.iter().map(bytes).sum());
+    if has_room { Ok(()) } else { Err(Error::out_of_memory()) }
+}
+
 /// A count of small allocations, which cannot report a failure. Before each batch of them, it asks
 /// the allocator for far more, which can.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Tally {
     bytes: usize,
 }
@@ -77,9 +100,9 @@ impl Tally {
         let total = self.bytes.saturating_add(bytes);
         if total / Self::BATCH != self.bytes / Self::BATCH && total >= Self::UNPROBED {
             // The share of the total leaves room for lists with an entry for each allocation.
-            let mut probe = Vec::<u8>::new();
-            probe.try_reserve_exact(Self::PROBE + total / 4)?;
-            std::hint::black_box(&mut probe);
+            if !reserve::has_room(Self::PROBE + total / 4) {
+                return Err(Error::out_of_memory());
+            }
         }
         self.bytes = total;
         Ok(())

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::error::{Result, bail, error};
 use crate::limits;
+use crate::memory::room_for_tree;
 
 /// The text of a file as an editor saved it: UTF-8, or whatever its byte-order mark says.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
@@ -31,6 +32,7 @@ pub fn check_size(bytes: u64) -> Result<()> {
 
 /// Parses YAML, and so JSON too. The parser's budget refuses alias bombs.
 pub fn parse_yaml(text: &str) -> Result<serde_json::Value> {
+    room_for_tree(text.as_bytes())?;
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_nodes: 1_000_000, max_events: 2_000_000 },
         strict_booleans: true,

@@ -9,7 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result, bail};
-use crate::sqlite::{Db, mark_worker_thread};
+use crate::sqlite::{Db, mark_worker_thread, reserve};
 use crate::sync::lock;
 use crate::{limits, text};
 
@@ -51,6 +51,7 @@ fn thread_count() -> Result<usize> {
 
 impl Workers {
     pub fn new(host: &Arc<Db>) -> Result<Arc<Self>> {
+        reserve::prepare()?;
         Ok(Self::of(Some(host.clone()), thread_count()?))
     }
 
@@ -84,7 +85,7 @@ impl Workers {
         self.threads
     }
 
-    /// Counts rows for the progress line, and fails if the host wants the query stopped.
+    /// Counts rows for the progress line, and fails on an interrupt or with memory short.
     pub fn advance(&self, rows: usize) -> Result<()> {
         self.rows_read.fetch_add(rows as u64, Relaxed);
         if let Some(host) = self.host.as_ref().filter(|host| host.is_usable()) {
@@ -95,7 +96,7 @@ impl Workers {
                 self.show_progress();
             }
         }
-        if self.is_stopped.load(Relaxed) { Err(Error::interrupted()) } else { Ok(()) }
+        if self.is_stopped.load(Relaxed) { Err(Error::interrupted()) } else { reserve::check() }
     }
 
     fn show_progress(&self) {
@@ -260,7 +261,12 @@ impl Workers {
     }
 
     fn take_spare(&self) -> bool {
-        self.spare.fetch_update(Relaxed, Relaxed, |spare| (spare > 0).then_some(spare - 1)).is_ok()
+        self.spare.load(Relaxed) > 0
+            && reserve::has_room_for_thread()
+            && self
+                .spare
+                .fetch_update(Relaxed, Relaxed, |spare| (spare > 0).then_some(spare - 1))
+                .is_ok()
     }
 }
 

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::expression::{Layout, Values};
 use crate::device::blocks::{self, Axes, Dimension};
 use crate::error::{Result, bail, error};
+use crate::memory::room_for_tree;
 use crate::{limits, text};
 
 /// Each member's name and content, in the order in which they are written.
@@ -49,6 +50,7 @@ impl<'a> Inputs<'a> {
                 json.len()
             );
         }
+        room_for_tree(json.as_bytes())?;
         serde_json::from_str(json).map_err(|cause| {
             error!(
                 r#"expected values to be a JSON object such as {{"SQ_WAVES": [1, 2]}}, but {}"#,

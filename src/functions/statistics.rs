@@ -3,7 +3,7 @@ use crate::analysis::deviation::{Deviation, Number};
 use crate::analysis::ranked::Ranked;
 use crate::analysis::statistics::percentile;
 use crate::error::{Result, bail};
-use crate::memory::Grow;
+use crate::memory::{Grow, room_for_tree};
 use crate::sqlite::{Aggregate, Body, Effect, Value};
 
 pub fn all() -> Vec<Function> {
@@ -102,6 +102,7 @@ impl Spread {
             Value::Integer(integer) => self.deviation.add(Number::Integer(*integer), weight),
             Value::Real(real) => self.deviation.add(Number::Real(*real), weight),
             Value::Text(text) => {
+                room_for_tree(text.as_bytes())?;
                 let json: serde_json::Value =
                     serde_json::from_str(text).map_err(|_| unexpected())?;
                 for item in json

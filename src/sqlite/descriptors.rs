@@ -32,6 +32,9 @@ thread_local! {
 /// Does some work on a thread with its own table of descriptors, or here if the system gives none.
 /// The work can use no descriptor from outside, and none that it opens may outlive it.
 pub fn apart<T: Send>(work: impl Fn() -> T + Sync) -> T {
+    if !super::reserve::has_room_for_thread() {
+        return work();
+    }
     thread::scope(|scope| {
         let run = || {
             super::mark_worker_thread();

@@ -11,6 +11,7 @@ use sqlite_loadable::FunctionFlags;
 use sqlite_loadable::ext::{sqlite3_context, sqlite3_value};
 
 use super::api::{c_text, guard, host, result_code};
+use super::reserve;
 use super::{Db, Value, value};
 use crate::error::{Result, bail};
 
@@ -194,6 +195,7 @@ unsafe extern "C" fn call<C>(
         if !function.arguments.contains(&(count as usize)) {
             bail!("expected {}, but found {count} argument(s)", function.signature);
         }
+        reserve::check()?;
         // SAFETY: SQLite keeps the arguments until this call returns.
         let arguments = unsafe { value::read_all(count, values) };
         body(state, &Call { arguments, context }).map(Some)
@@ -239,6 +241,7 @@ unsafe extern "C" fn add<C>(
     // SAFETY: SQLite calls this with a live context and arguments.
     unsafe {
         with_state::<C>(context, false, |state| {
+            reserve::check()?;
             state.add(&value::read_all(count, values)).map(|()| None)
         })
     }

@@ -7,6 +7,7 @@ mod advice;
 mod attribution;
 mod blame;
 mod built_in_counters;
+mod caps;
 mod categories;
 mod changes;
 mod collectives;

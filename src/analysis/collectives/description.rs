@@ -8,6 +8,7 @@ use foldhash::fast::FixedState;
 use serde_json::Value;
 
 use crate::error::Result;
+use crate::memory::room_for_tree;
 use crate::trace::Reader;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -211,6 +212,7 @@ impl<'a> Descriptions<'a> {
         }
         self.reader.workers.advance(0)?;
         let text = self.reader.source.arguments(key)?;
+        room_for_tree(text.as_deref().unwrap_or_default().as_bytes())?;
         let arguments: Value =
             text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         let description = match arguments["Collective name"].as_str() {

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::launched::Launched;
 use super::ranges::{ArgumentKeys, Range, Ranges};
 use crate::error::Result;
-use crate::memory::Grow;
+use crate::memory::{Grow, room_for_tree};
 use crate::trace::query::Domains;
 use crate::trace::span::nanoseconds;
 use crate::trace::{Label, Reader, Selection, domain};
@@ -180,6 +180,7 @@ fn add_direct_work(
 
 fn key(reader: &Reader, name: &Arc<str>, label: &Label, arguments: Option<i64>) -> Result<Key> {
     let text = arguments.map(|key| reader.source.arguments(key)).transpose()?.flatten();
+    room_for_tree(text.as_deref().unwrap_or_default().as_bytes())?;
     let recorded: Value =
         text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
     let in_message = label.name.as_deref().and_then(naming::shapes_in_message);

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::scalar;
 use crate::error::{Error, Result, error};
+use crate::memory::{self, Grow};
 use crate::{limits, text};
 
 pub struct Cursor<'a> {
@@ -221,6 +222,7 @@ impl<'a> Cursor<'a> {
 
     /// A small value as a tree. NaN and the infinities become null.
     pub fn value(&mut self) -> Result<Value> {
+        memory::check()?;
         let decode = |string| text::escape_invalid(&scalar::unescape(string)).into_owned();
         Ok(match self.peek() {
             Some(b'"') => decode(self.string()?).into(),
@@ -234,7 +236,7 @@ impl<'a> Cursor<'a> {
             }
             Some(b'[') => {
                 let mut elements = Vec::new();
-                self.array(|cursor| cursor.value().map(|element| elements.push(element)))?;
+                self.array(|cursor| elements.try_push(cursor.value()?))?;
                 elements.into()
             }
             _ => serde_json::from_slice(self.raw()?).unwrap_or_default(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use crate::error::Result;
+use crate::memory::room_for_tree;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
 use crate::trace::recorded_agent::RecordedAgent;
@@ -49,6 +50,7 @@ pub fn process_info(tables: &Tables) -> Result<Option<ProcessInfo>> {
         let lifetime = integer("start")?
             .zip(integer("end")?)
             .filter(|&(start, end)| 0 < start && start <= end);
+        room_for_tree(row.bytes(row.column("environment")))?;
         let hostname = nodes.get(integer("nid")?)?.and_then(|node| node.text(0));
         let (rank, world_size) = place_in_job(row.bytes(row.column("environment"))).unzip();
         let world_size = world_size.flatten();
@@ -93,6 +95,7 @@ pub fn agents(tables: &Tables, with_properties: bool) -> Result<BTreeMap<i64, Re
         let gpu = (kind.as_deref() == Some("GPU")).then(|| type_index.unwrap_or(gpus));
         gpus += i64::from(gpu.is_some());
         let extdata = if with_properties { row.bytes(row.column("extdata")) } else { b"{}" };
+        room_for_tree(extdata)?;
         let agent = RecordedAgent {
             kind,
             gpu,

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::error::Result;
+use crate::memory::room_for_tree;
 use crate::storage::scan::Wanted::Optional;
 use crate::storage::tables::Tables;
 use crate::trace::counters::RecordedCounter;
@@ -18,6 +19,7 @@ use crate::trace::counters::RecordedCounter;
 pub fn groups(tables: &Tables) -> Result<HashMap<String, usize>> {
     let mut environment = Value::Null;
     tables.scan("info_process", &[Optional("environment")])?.for_each(&tables.workers, |row| {
+        room_for_tree(row.bytes(0))?;
         environment =
             serde_json::from_str(&String::from_utf8_lossy(row.bytes(0))).unwrap_or_default();
         Ok(())

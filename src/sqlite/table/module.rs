@@ -13,6 +13,7 @@ use super::{Description, Heading};
 use crate::error::{Error, Result};
 use crate::sqlite::api::{c_bytes, c_text, guard, host, result_code, sqlite_text, version};
 use crate::sqlite::function::destroy;
+use crate::sqlite::reserve;
 use crate::sqlite::{Db, value};
 
 type Registered = Rc<Shared>;
@@ -101,7 +102,8 @@ unsafe fn on_cursor(
     // SAFETY: promised by the caller.
     unsafe {
         let rows = &mut (*cursor.cast::<Cursor>()).rows;
-        guard(|| work(rows)).map_or_else(|error| fail((*cursor).pVtab, error), |()| 0)
+        guard(|| reserve::check().and_then(|()| work(rows)))
+            .map_or_else(|error| fail((*cursor).pVtab, error), |()| 0)
     }
 }
 
