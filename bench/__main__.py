@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench import analyses as analysis_targets
 from bench import baselines, traces
+from bench import budget as budget_targets
 from bench import formats as text_formats
 from bench import growth as summary_growth
 from bench import joins as join_targets
@@ -170,6 +171,12 @@ def formats(inputs: Inputs) -> None:
     text_formats.pytorch(inputs.pytorch or inputs.folder / "seed.json", inputs.folder)
 
 
+def budget(inputs: Inputs) -> None:
+    budget_targets.measure(
+        inputs.pytorch or inputs.folder / "seed.json", inputs.seed, inputs.folder
+    )
+
+
 def devices(inputs: Inputs) -> None:
     definitions = inputs.definitions or write_definitions(inputs.folder / "definitions.yaml")
     load = f"SELECT rocprof_load_definitions('{definitions}')"
@@ -252,6 +259,7 @@ def main() -> None:
         tables,
         growth,
         formats,
+        budget,
         pc_samples,
         devices,
     ]:

@@ -12,6 +12,7 @@ mod functions;
 pub mod fuzz;
 mod limits;
 mod memory;
+mod spill;
 mod sqlite;
 mod storage;
 mod sync;

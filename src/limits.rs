@@ -30,6 +30,8 @@ pub const BOUND_BYTES: usize = 8_192;
 pub const ROCM_SECONDS: u32 = 20;
 /// Bytes that are kept between queries, unless the environment says otherwise.
 pub const CACHE_BYTES: usize = 1 << 30;
+/// Bytes that stay free on the disk to which the rest is spilled.
+pub const SPARED_DISK: u64 = 256 << 20;
 /// Bytes in one record of a text trace: a row of a CSV file, or an event of a JSON file.
 pub const RECORD_BYTES: usize = 16 << 20;
 /// Levels of arrays and objects in one value of a JSON trace.

@@ -1,10 +1,10 @@
-//! The recordings of a set of text files. They are parsed again if the budget could not keep them.
+//! The recordings of a set of text files. They are parsed once, and then kept or spilled.
 
 use std::sync::Arc;
 
 use super::format::{Format, origin};
 use super::store::{Names, Store};
-use crate::budget::Kept;
+use crate::budget::Spilling;
 use crate::error::Result;
 use crate::storage::text::TextFile;
 use crate::storage::version::{FileVersion, next_serial};
@@ -16,7 +16,7 @@ use crate::workers::Workers;
 struct Set {
     format: &'static dyn Format,
     files: Vec<Arc<FileVersion>>,
-    store: Kept<Store>,
+    store: Spilling<Store>,
 }
 
 impl Set {
@@ -46,7 +46,8 @@ pub fn recordings(
     files: Vec<Arc<FileVersion>>,
     workers: &Workers,
 ) -> Result<Vec<Arc<Recording>>> {
-    let (set, serial) = (Arc::new(Set { format, files, store: Kept::default() }), next_serial());
+    let (set, serial) =
+        (Arc::new(Set { format, files, store: Spilling::default() }), next_serial());
     let mut recordings = Vec::new();
     for (index, process) in set.store(workers)?.processes.iter().enumerate() {
         let origin = Origin { serial, ..origin(&set.files[process.file], format) };

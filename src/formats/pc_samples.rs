@@ -13,8 +13,9 @@ use super::rocprofv3::csv::{self, Rocprofv3Csv, SAMPLE_ENDINGS};
 use super::rocprofv3::json::{self, Rocprofv3Json};
 use super::sets::FileSet;
 use super::store::SampleTable;
-use crate::budget::{Kept, Weigh};
+use crate::budget::{Spill, Spilling, Weigh};
 use crate::error::Result;
+use crate::spill::Spilled;
 use crate::storage::text::TextFile;
 use crate::storage::transaction::Location;
 use crate::storage::version::{FileVersion, next_serial};
@@ -30,11 +31,23 @@ impl Weigh for Tables {
     }
 }
 
+impl Spill for Tables {
+    type Saved = Spilled;
+
+    fn save(&self) -> Option<Spilled> {
+        Spilled::new(&self.0)
+    }
+
+    fn restore(spilled: &Spilled) -> Option<Self> {
+        spilled.read().map(Self)
+    }
+}
+
 struct Set {
     format: &'static dyn Format,
     files: Vec<Arc<FileVersion>>,
     serial: u64,
-    tables: Kept<Tables>,
+    tables: Spilling<Tables>,
 }
 
 /// Which process of a set.
@@ -92,7 +105,8 @@ impl SampleCache {
         if let Some(set) = known.get(&first).filter(is_current) {
             return Some(set.clone());
         }
-        let set = Arc::new(Set { format, files, serial: next_serial(), tables: Kept::default() });
+        let set =
+            Arc::new(Set { format, files, serial: next_serial(), tables: Spilling::default() });
         known.insert(first, set.clone());
         Some(set)
     }

@@ -1,10 +1,12 @@
 //! Events by column, about a thousand at a time: what a format hands to the analyses.
 
+use serde::{Deserialize, Serialize};
+
 use super::labels::LabelId;
 use super::span::Span;
 
 /// What an event may record beside its name and its times.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Field {
     /// The number under which users know a range.
     Id,

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::labels::Label;
 use super::span::Span;
@@ -11,7 +12,7 @@ use crate::error::Result;
 use crate::memory::{Grow, try_collect};
 
 /// A counter that was asked for, as the trace defines it.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct RecordedCounter {
     pub name: Option<Arc<str>>,
     /// The id of the first agent that has it.

@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::kernel_name::short_name;
 use super::naming::{Description, describe};
@@ -25,7 +27,7 @@ pub mod domain {
     pub const PYTHON: &str = "python";
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
     Kernel,
     Copy,
@@ -255,5 +257,46 @@ impl Labels {
     /// Those that scans have met so far, by id.
     pub fn all(&self) -> Vec<Arc<Label>> {
         lock(&self.0).labels.clone()
+    }
+}
+
+impl Serialize for Label {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.key().serialize(to)
+    }
+}
+
+impl<'a> Deserialize<'a> for Label {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
+        let (kind, [domain, name, mangled_name, region]) = Deserialize::deserialize(from)?;
+        Ok(Self::new(kind, domain, name, mangled_name).in_region(region))
+    }
+}
+
+impl Serialize for Labels {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        lock(&self.0).labels.serialize(to)
+    }
+}
+
+/// They are added in their order, so each gets the id that it had.
+impl<'a> Visitor<'a> for Labels {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("labels")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut labels: A) -> Result<Self, A::Error> {
+        while let Some(label) = labels.next_element()? {
+            self.add(label).map_err(de::Error::custom)?;
+        }
+        Ok(self)
+    }
+}
+
+impl<'a> Deserialize<'a> for Labels {
+    fn deserialize<D: Deserializer<'a>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_seq(Self::default())
     }
 }

@@ -1,21 +1,25 @@
 //! A short column of integers, each stored as its distance from the least in as few bytes as fit.
 
+use serde::{Deserialize, Serialize};
+
 use super::batch::NULL;
 use crate::error::Result;
 
+#[derive(Serialize, Deserialize)]
 pub struct Packed {
     least: i64,
     distances: Distances,
 }
 
 /// The greatest distance that a width holds stands for NULL.
+#[derive(Serialize, Deserialize)]
 enum Distances {
     /// All values are the least.
     Zero(usize),
-    One(Vec<u8>),
-    Two(Vec<u16>),
-    Four(Vec<u32>),
-    Eight(Vec<u64>),
+    One(#[serde(with = "crate::spill::numbers")] Vec<u8>),
+    Two(#[serde(with = "crate::spill::numbers")] Vec<u16>),
+    Four(#[serde(with = "crate::spill::numbers")] Vec<u32>),
+    Eight(#[serde(with = "crate::spill::numbers")] Vec<u64>),
 }
 
 fn narrow<T>(values: &[i64], least: i64, cast: impl Fn(u64) -> T) -> Result<Vec<T>> {

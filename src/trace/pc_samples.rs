@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::labels::Label;
 use super::span::Span;
 use crate::error::Result;
 use crate::workers::Workers;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Method {
     HostTrap,
     Stochastic,
@@ -23,6 +25,7 @@ impl Method {
 }
 
 /// What many samples have in common: an instruction, and what became of it.
+#[derive(Serialize, Deserialize)]
 pub struct Site {
     pub method: Method,
     /// The kernel whose code begins last before the instruction, and the bytes from there.

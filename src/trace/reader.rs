@@ -128,7 +128,7 @@ impl Reader {
             Chunk::of(batch, &query, columns)?.map_or(Ok(()), |chunk| own.try_push(chunk))
         };
         self.events().fold_in_order(&query, &pack, &mut |(own, _)| chunks.try_drain(own))?;
-        self.shared.retain(Retained { query, chunks });
+        self.shared.retain(Retained { kind, fields: query.fields, chunks });
         self.keep_shared()
     }
 

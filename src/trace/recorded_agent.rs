@@ -1,8 +1,9 @@
 //! A CPU or GPU, as a trace describes it.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RecordedAgent {
     /// `GPU`, `CPU` or `NIC`.
     pub kind: Option<String>,

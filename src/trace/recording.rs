@@ -3,18 +3,20 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::runs::Outline;
 use super::shared::Shared;
 use super::source::{Opener, Source};
 use super::span::Span;
 use super::timing::Timing;
-use crate::budget::Kept;
+use crate::budget::Spilling;
 use crate::error::{Error, Result};
 use crate::sqlite::FileId;
 use crate::sync::Lazy;
 use crate::workers::Workers;
 
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessInfo {
     pub rank: Option<i64>,
     /// How many ranks its job had.
@@ -61,7 +63,7 @@ pub struct Recording {
     pub(super) pauses: Lazy<Vec<Span>>,
     pub(super) fingerprint: Lazy<u64>,
     pub(super) outline: Lazy<Outline>,
-    pub(super) shared: Kept<Shared>,
+    pub(super) shared: Spilling<Shared>,
 }
 
 impl Recording {
@@ -83,13 +85,13 @@ impl Recording {
             pauses: Lazy::default(),
             fingerprint: Lazy::default(),
             outline: Lazy::default(),
-            shared: Kept::default(),
+            shared: Spilling::default(),
         }
     }
 
     /// With what earlier queries have worked out, if that still holds.
     pub(super) fn open(&self, workers: &Arc<Workers>) -> Result<(Box<dyn Source>, Arc<Shared>)> {
-        let known = self.shared.peek()?;
+        let known = self.shared.recall()?;
         let source = self.opener.open(workers, known.as_ref().map(|known| &known.labels))?;
         let holds = |known: &Arc<Shared>| {
             Arc::ptr_eq(&known.labels, source.labels()) && source.is_unchanged()

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-#[derive(Clone, Default)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RecordedRegisters {
     /// Whether any kernel has a count.
     pub has_counts: bool,

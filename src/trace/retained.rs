@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::batch::{Batch, Field};
-use super::labels::{LabelId, Labels};
+use super::labels::{Kind, LabelId, Labels};
 use super::packed::Packed;
 use super::query::{Domains, Naming, Query};
 use super::source::{Cursor, EventScan};
@@ -15,6 +17,7 @@ use crate::error::Result;
 const CHUNKS_PER_PART: usize = 32;
 
 /// One batch.
+#[derive(Serialize, Deserialize)]
 pub struct Chunk {
     /// Around all of its times.
     extent: Span,
@@ -53,18 +56,20 @@ impl Chunk {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Retained {
-    /// It is for all domains, with full names and no window.
-    pub query: Query,
+    /// They are of all domains, with full names and no window.
+    pub kind: Kind,
+    pub fields: Vec<Field>,
     pub chunks: Vec<Chunk>,
 }
 
 impl Retained {
     pub fn can_answer(&self, query: &Query) -> bool {
-        query.kind == self.query.kind
+        query.kind == self.kind
             && query.naming != Naming::Regions
             && query.after.is_none()
-            && query.fields.iter().all(|field| self.query.wants(*field))
+            && query.fields.iter().all(|field| self.fields.contains(field))
     }
 
     pub fn scan(self: Arc<Self>, query: &Query, labels: &Labels) -> Box<dyn EventScan> {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// What is read again and again.
+#[derive(Serialize, Deserialize)]
 pub struct Sensor {
     /// None for a reading of the host or the process.
     pub gpu: Option<i64>,
@@ -18,4 +21,34 @@ pub struct Sample {
     pub time: i64,
     /// None if the device could not tell.
     pub value: Option<f64>,
+}
+
+/// For `#[serde(with)]`: readings with each sensor once.
+pub mod sharing_sensors {
+    use foldhash::HashMap;
+    use serde::{Deserializer, Serializer};
+
+    use super::{Arc, Deserialize, Sample, Sensor};
+
+    /// A sensor is written with its first reading, and later ones have only its number.
+    type Reading<S> = (usize, Option<S>, i64, i64, Option<f64>);
+
+    pub fn serialize<S: Serializer>(samples: &[Sample], to: S) -> Result<S::Ok, S::Error> {
+        let mut numbers = HashMap::default();
+        to.collect_seq(samples.iter().map(|sample| -> Reading<&Sensor> {
+            let next = numbers.len();
+            let number = *numbers.entry(Arc::as_ptr(&sample.sensor)).or_insert(next);
+            let sensor = (number == next).then_some(&*sample.sensor);
+            (number, sensor, sample.row, sample.time, sample.value)
+        }))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<Sample>, D::Error> {
+        let mut sensors = Vec::new();
+        let sample = |(number, sensor, row, time, value): Reading<Arc<Sensor>>| {
+            sensors.extend(sensor);
+            Sample { row, sensor: sensors[number].clone(), time, value }
+        };
+        Ok(Vec::deserialize(from)?.into_iter().map(sample).collect())
+    }
 }

@@ -9,9 +9,13 @@ use foldhash::HashMap;
 use super::labels::Labels;
 use super::query::Query;
 use super::retained::Retained;
-use crate::budget::Weigh;
+use crate::budget::{Spill, Weigh};
 use crate::error::Result;
+use crate::spill::Spilled;
 use crate::sync::{Lazy, lock};
+
+/// Every query on a recording would load all of its spilled events, which one scan does not need.
+const MOST_SPILLED_BYTES: usize = 256 << 20;
 
 /// Each is a `Lazy` of its type.
 type Items = HashMap<(TypeId, u64), Arc<dyn Any + Send + Sync>>;
@@ -55,16 +59,40 @@ impl Shared {
         lock(&self.retained).iter().find(|events| events.can_answer(query)).cloned()
     }
 
+    fn retained_bytes(&self) -> usize {
+        lock(&self.retained).iter().map(|events| events.bytes()).sum()
+    }
+
     pub fn retain(&self, events: Retained) {
         let mut retained = lock(&self.retained);
-        retained.retain(|older| !events.can_answer(&older.query));
+        retained.retain(|older| !events.can_answer(&Query::of(older.kind).with(&older.fields)));
         retained.push(Arc::new(events));
     }
 }
 
 impl Weigh for Shared {
     fn bytes(&self) -> usize {
-        let events: usize = lock(&self.retained).iter().map(|events| events.bytes()).sum();
-        self.labels.bytes() + events + self.item_bytes.load(Relaxed)
+        self.labels.bytes() + self.retained_bytes() + self.item_bytes.load(Relaxed)
+    }
+}
+
+/// Only what was read from the file. The items are soon made again from that.
+impl Spill for Shared {
+    type Saved = Spilled;
+
+    fn worth(&self) -> usize {
+        let bytes = self.retained_bytes();
+        if bytes + self.labels.bytes() <= MOST_SPILLED_BYTES { bytes } else { 0 }
+    }
+
+    fn save(&self) -> Option<Spilled> {
+        // Taken first, so that the labels cover them.
+        let retained = lock(&self.retained).clone();
+        Spilled::new(&(retained, &self.labels))
+    }
+
+    fn restore(spilled: &Spilled) -> Option<Self> {
+        let (retained, labels) = spilled.read()?;
+        Some(Self { retained: Mutex::new(retained), ..Self::new(&labels) })
     }
 }

@@ -1,9 +1,11 @@
 //! Spans of time, in nanoseconds.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Result, error};
 
 /// From one timestamp to another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span {
     pub start: i64,
     pub end: i64,

@@ -63,6 +63,7 @@ mod roofline_real;
 mod rpd;
 mod runs;
 mod sharing;
+mod spilling;
 mod statistics;
 mod steps;
 mod storage;

@@ -1,9 +1,9 @@
-//! The recordings of an rpd file. They are read again if the budget could not keep them.
+//! The recordings of an rpd file. They are read once, and then kept or spilled.
 
 use std::sync::Arc;
 
 use super::read::read;
-use crate::budget::Kept;
+use crate::budget::Spilling;
 use crate::error::Result;
 use crate::formats::format::{Format, origin};
 use crate::formats::store::Store;
@@ -36,7 +36,7 @@ impl Format for Rpd {
 
     fn recordings(&self, database: &Database) -> Result<Vec<Recording>> {
         let tables = database.tables(&TABLES, |table| format!("rocpd_{table}"))?;
-        let file = Arc::new(File { tables: tables.found.clone(), store: Kept::default() });
+        let file = Arc::new(File { tables: tables.found.clone(), store: Spilling::default() });
         let store = file.store.get(|| read(&tables))?;
         let recordings = store.processes.iter().map(|process| {
             let (name, info) = (process.name.clone(), process.info.clone());
@@ -49,7 +49,7 @@ impl Format for Rpd {
 
 struct File {
     tables: FoundTables,
-    store: Kept<Store>,
+    store: Spilling<Store>,
 }
 
 struct Member {

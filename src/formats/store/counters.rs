@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::memory::Grow;
 use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
 
 /// Neighbouring values of one measurement of a kernel.
+#[derive(Serialize, Deserialize)]
 struct Run {
     /// The kernel's `Field::CounterKey`.
     key: i64,
@@ -17,13 +19,15 @@ struct Run {
     first_value: usize,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Counters {
     /// Each with whether its values are sums over its instances.
     definitions: Vec<(RecordedCounter, bool)>,
     ids: HashMap<Option<Arc<str>>, u32>,
     runs: Vec<Run>,
+    #[serde(with = "crate::spill::numbers")]
     counters: Vec<u32>,
+    #[serde(with = "crate::spill::numbers")]
     values: Vec<f64>,
 }
 

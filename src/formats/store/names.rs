@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, bail};
 use crate::memory::{Grow, Tally};
@@ -15,14 +16,16 @@ use crate::{limits, text};
 const MOST_CACHED_BYTES: usize = 4 << 20;
 
 /// Shared by the threads that parse, and then by the processes of those files.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Names {
     pub labels: Arc<Labels>,
     arguments: Mutex<Arguments>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Arguments {
+    /// Needed only while parsing.
+    #[serde(skip)]
     keys: HashMap<Arc<str>, i64>,
     texts: Vec<Arc<str>>,
     tally: Tally,

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::names::NameCache;
 use crate::error::{Result, bail};
@@ -15,6 +16,7 @@ use crate::trace::pc_samples::{PcSample, PcSamples, Site};
 const CHUNK_ROWS: usize = 2048;
 
 /// Times, dispatch ids, sites and active lanes.
+#[derive(Serialize, Deserialize)]
 pub struct SampleChunk([Packed; 4]);
 
 /// What the threads of a parser know of each site, kept once.
@@ -97,7 +99,7 @@ impl<'a, T> SampleWriter<'a, T> {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct SampleTable {
     pub pid: Option<i64>,
     sites: Vec<Arc<Site>>,

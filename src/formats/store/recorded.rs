@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::counters::Counters;
 use super::tables::EventTables;
 use crate::trace::Kind;
@@ -13,7 +15,7 @@ use crate::trace::samples::Sample;
 use crate::trace::span::Span;
 use crate::trace::timing::Timing;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Recorded {
     /// Tells it from the other processes of the same files.
     pub name: String,
@@ -27,9 +29,12 @@ pub struct Recorded {
     pub agents: BTreeMap<i64, RecordedAgent>,
     pub registers: RecordedRegisters,
     pub counters: Counters,
+    #[serde(with = "crate::trace::samples::sharing_sensors")]
     pub samples: Vec<Sample>,
     /// They are parsed apart, when they are asked for.
     pub has_pc_samples: bool,
+    /// They refer to the library's own text, so they stay in memory when the rest is spilled.
+    #[serde(skip)]
     pub faults: Vec<Fault>,
 }
 

@@ -8,9 +8,10 @@ use foldhash::{HashMap, HashSet};
 use super::names::Names;
 use super::recorded::Recorded;
 use super::scan::ChunkScan;
-use crate::budget::Weigh;
+use crate::budget::{Spill, Weigh};
 use crate::error::Result;
 use crate::memory::try_collect;
+use crate::spill::Spilled;
 use crate::trace::Kind;
 use crate::trace::batch::Field;
 use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
@@ -43,6 +44,21 @@ impl Store {
 impl Weigh for Store {
     fn bytes(&self) -> usize {
         self.names.bytes() + self.processes.iter().map(|process| process.bytes()).sum::<usize>()
+    }
+}
+
+impl Spill for Store {
+    type Saved = (Spilled, Vec<Vec<Fault>>);
+
+    fn save(&self) -> Option<Self::Saved> {
+        let faults = self.processes.iter().map(|process| process.faults.clone()).collect();
+        Some((Spilled::new(&(&self.names, &self.processes))?, faults))
+    }
+
+    fn restore((spilled, faults): &Self::Saved) -> Option<Self> {
+        let (names, mut processes): (_, Vec<Recorded>) = spilled.read()?;
+        processes.iter_mut().zip(faults).for_each(|(process, own)| process.faults = own.clone());
+        Some(Self::new(names, processes))
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Result, bail};
 use crate::memory::Grow;
 use crate::trace::batch::{Field, NULL};
@@ -12,6 +14,7 @@ use crate::trace::{Kind, LabelId};
 const CHUNK_ROWS: usize = 2048;
 
 /// Events of one kind that were recorded one after another.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Chunk {
     pub rows: usize,
     /// Around all of their times.
@@ -148,7 +151,7 @@ impl EventWriter {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct EventTables(BTreeMap<Kind, Vec<Chunk>>);
 
 impl EventTables {
