@@ -14,6 +14,11 @@ TARGETS = [
     ("rocprof_utilization", "SELECT * FROM rocprof_utilization", 1.3),
     ("gaps by cause", "SELECT cause, sum(duration_ns) FROM rocprof_gaps GROUP BY cause", 2.5),
     ("rocprof_findings", "SELECT * FROM rocprof_findings", 3),
+    (
+        "kernels_summary and its warnings",
+        "SELECT * FROM kernels_summary; SELECT * FROM rocprof_warnings",
+        3,
+    ),
     ("GPU time of ranges", "SELECT sum(gpu_ns) FROM rocprof_ranges", 4),
     ("markers of kernels", "SELECT count(marker) FROM rocprof_kernels", 4),
     ("rocprof_report", "SELECT length(rocprof_report())", 8),

@@ -228,6 +228,20 @@ def test_the_last_statement_of_a_script_is_printed():
     assert run("query", "-", "--format", "csv", input=script) == 'a\n";"\n'
 
 
+@pytest.mark.parametrize("output_format", ["table", "csv", "json"])
+def test_warnings_follow_a_query_on_standard_error(tmp_path, output_format):
+    trace = build(tmp_path / "a\x1b.json", gemm_ns=-3000)
+    count = "SELECT count(*) FROM rocprof_kernels"
+    expected = run("query", count, trace, "--format", output_format, "--quiet")
+    for arguments in [[count, trace], [f"{count}('{trace}')"]]:
+        command = [COMMAND, "query", *arguments, "--format", output_format]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        assert done.stdout == expected
+        assert done.stderr.startswith("rocprof-sqlite: warning (ends_before_start): ")
+        assert "in 12 events" in done.stderr and done.stderr.replace("\n", "").isprintable()
+    run("query", "SELECT 1", trace)
+
+
 def test_the_window_and_the_anchor_apply(tmp_path):
     trace, sql = build(tmp_path / "run.json"), "SELECT name, start_ns FROM rocprof_kernels"
     step = rows(sql, trace, "--from", "step:2", "--to", "step:2", "--anchor", "kernel:rms_norm")

@@ -110,6 +110,10 @@ impl Unmatched {
         }
     }
 
+    pub fn is_any_lost(&self) -> bool {
+        !self.lost_at.is_empty()
+    }
+
     /// Whether so much is lost that the GPU's times are not those of the run.
     pub fn is_much_lost(&self) -> bool {
         let is_much = |it: &Count| it.lost > 0 && 100 * it.lost >= LEAST_PERCENT * it.all;

@@ -35,6 +35,8 @@ pub struct Connection {
     files: FileCache,
     /// What `rocprof_open` was given. None stands for the main and attached databases.
     opened: RefCell<Option<Rc<Files>>>,
+    /// The paths of the traces that queries have read. None stands for the open trace.
+    read: RefCell<BTreeSet<Option<Arc<str>>>>,
     window: RefCell<Option<WindowSetting>>,
     settings: RefCell<Arc<settings::Settings>>,
     cache: Cache,
@@ -55,6 +57,7 @@ impl Connection {
                 is_restricted: Cell::new(false),
                 files: FileCache::default(),
                 opened: RefCell::default(),
+                read: RefCell::default(),
                 window: RefCell::default(),
                 settings: RefCell::default(),
                 cache: Cache::default(),
@@ -67,6 +70,7 @@ impl Connection {
 
     pub fn restrict(&self) {
         self.is_restricted.set(true);
+        self.read.borrow_mut().retain(Option::is_none);
         self.generation.update(|generation| generation + 1);
     }
 

@@ -31,7 +31,9 @@ impl Connection {
     pub fn trace(&self, path: Option<&str>, workers: &Arc<Workers>) -> Result<Trace> {
         if let Some(path) = path {
             self.permit("name a path")?;
-            return Ok(self.files.find(&[path], workers)?.0.with_settings(&self.settings()));
+            let (trace, _) = self.files.find(&[path], workers)?;
+            self.read.borrow_mut().insert(Some(path.into()));
+            return Ok(trace.with_settings(&self.settings()));
         }
         let trace = self.open_trace(workers)?;
         if trace.processes.is_empty() {
@@ -42,13 +44,24 @@ impl Connection {
                     rocprof_open('file, folder or glob')"
             );
         }
+        self.read.borrow_mut().insert(None);
         Ok(trace)
+    }
+
+    /// Every `path` for which `trace` has given one.
+    pub fn traces_read(&self) -> Vec<Option<Arc<str>>> {
+        self.read.borrow().iter().cloned().collect()
     }
 
     /// The open trace, through the connection's window.
     pub fn open_selection(&self) -> Result<Selection> {
+        self.selection_at(None)
+    }
+
+    /// The same for the trace at a path, if there is one.
+    pub fn selection_at(&self, path: Option<&str>) -> Result<Selection> {
         let (workers, window) = (self.workers()?, self.window.borrow().clone());
-        bounds::select(self.trace(None, &workers)?, window.as_ref(), workers)
+        bounds::select(self.trace(path, &workers)?, window.as_ref(), workers)
     }
 
     /// The window of a query: its own arguments, or else the connection's.

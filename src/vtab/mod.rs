@@ -30,6 +30,7 @@ mod steps;
 mod summary;
 mod timeline;
 mod utilization;
+mod warnings;
 
 use crate::connection::Connection;
 use crate::sqlite::table::{self, AnyTable, Argument, Column, columns};
@@ -58,6 +59,7 @@ pub fn all() -> Vec<Box<dyn AnyTable<Connection>>> {
         Box::new(samples::table()),
         Box::new(diff::table()),
         Box::new(findings::table()),
+        Box::new(warnings::table()),
         Box::new(occupancy::table()),
         Box::new(counter_values::table()),
         Box::new(metrics::table()),

@@ -71,5 +71,6 @@ mod summary;
 mod support;
 mod threads;
 mod time;
+mod warnings;
 mod windows;
 mod workload;

@@ -97,12 +97,13 @@ def summary(paths: tuple[str, ...], scope: Scope) -> None:
     show_default=True,
     help="How to print the rows.",
 )
+@click.option("-q", "--quiet", is_flag=True, help="Do not look for warnings about the trace.")
 @_scoped
-def query(sql: str, paths: tuple[str, ...], output_format: str, scope: Scope) -> None:
+def query(sql: str, paths: tuple[str, ...], output_format: str, quiet: bool, scope: Scope) -> None:
     """Run SQL, and print a table, CSV or JSON.
 
     Of several statements, the last one's rows are printed. With - as SQL, it is read from
-    standard input.
+    standard input. Warnings about the trace follow on standard error.
     """
     sql = sys.stdin.read() if sql == "-" else sql
     application = application_id(paths[0]) if len(paths) == 1 else None
@@ -112,6 +113,8 @@ def query(sql: str, paths: tuple[str, ...], output_format: str, scope: Scope) ->
         database = Database(None if application is None else paths[0])
         database.open(() if application == EXPORT_APPLICATION_ID else paths, scope)
     queries.run(database, sql, output_format)
+    if not quiet:
+        queries.warn(database)
 
 
 @commands.command(

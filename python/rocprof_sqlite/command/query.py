@@ -102,6 +102,17 @@ def run(database: Database, sql: str, output_format: str) -> None:
         FORMATS[output_format]([column[0] for column in statement.description], chain(first, rows))
 
 
+def warn(database: Database) -> None:
+    """Prints the warnings about what the query read. Its rows do not wait for them."""
+    sys.stdout.flush()
+    with progress("checking the trace"):
+        warnings = database.rows("SELECT * FROM main.rocprof_warnings")
+    for warning in warnings:
+        places = "".join(f"{place}: " for place in (warning.trace, warning.subject) if place)
+        text = f"{places}{warning.detail} {warning.advice}"
+        click.echo(f"rocprof-sqlite: warning ({warning.rule}): {visible(text)}", err=True)
+
+
 def _is_blank(sql: str) -> bool:
     """Whether there is nothing but comments: only then does a finished statement stay finished."""
     end_of_any_comment = "\n/**/"

@@ -71,7 +71,9 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn gather(reader: &Reader) -> Result<Self> {
+    /// Without `advises`, what only advice needs is left empty.
+    pub fn gather(reader: &Reader, advises: bool) -> Result<Self> {
+        let query = |kind| query(kind, advises);
         reader.retain(Kind::Region, &[Field::Id, Field::Thread, Field::Launch, Field::Flaws])?;
         reader
             .retain(Kind::Kernel, &[&query(Kind::Kernel).fields[..], &[Field::Launch]].concat())?;
@@ -86,6 +88,7 @@ impl Evidence {
             }),
             agents: reader.agents()?,
             launches: &launches,
+            advises,
             compute_units: gpus.iter().map(|(id, gpu)| (*id, gpu.integer("cu_count"))).collect(),
         };
         let mut observed = Observed::default();
@@ -104,7 +107,12 @@ impl Evidence {
         };
         let lists = Mutex::new((take(&mut observed.profiles), take(&mut observed.queues)));
         let ((steps, mut idleness), (profiles, queues, utilization)) = reader.workers.both(
-            || Ok((steps::rows(reader, None)?, Idleness::measure(&work, &launches, &unmatched)?)),
+            || {
+                let steps = advises.then(|| steps::rows(reader, None)).transpose()?;
+                let idleness = (advises || unmatched.is_any_lost())
+                    .then(|| Idleness::measure(&work, &launches, &unmatched));
+                Ok((steps.unwrap_or_default(), idleness.transpose()?.unwrap_or_default()))
+            },
             || {
                 let (profiles, queues) = take(&mut *lock(&lists));
                 let profiles =
@@ -116,12 +124,12 @@ impl Evidence {
                 Ok((
                     try_collect(profiles.map(|(label, profile)| (label, profile.finished())))?,
                     queues.collect::<Result<_>>()?,
-                    work.utilization()?,
+                    if advises { work.utilization()? } else { Vec::new() },
                 ))
             },
         )?;
         let wall = work.wall.map_or(0, |wall| work.recorded(wall));
-        if idleness.waiting.values().any(|idle| reaches(idle.all.time, 5, wall)) {
+        if advises && idleness.waiting.values().any(|idle| reaches(idle.all.time, 5, wall)) {
             idleness.explain(reader)?;
         }
         Ok(Self {
@@ -139,7 +147,7 @@ impl Evidence {
             unmatched,
             idleness,
             steps,
-            has_true_shapes: !reader.has_placeholder_shapes()?,
+            has_true_shapes: advises && !reader.has_placeholder_shapes()?,
         })
     }
 

@@ -23,7 +23,7 @@ use std::collections::BTreeMap;
 
 use self::evidence::Evidence;
 use super::peers::Peers;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::text;
 use crate::trace::{Kind, Label, Process, Repeats, Selection};
 
@@ -103,27 +103,43 @@ fn reaches(part: i128, percent: i128, whole: i128) -> bool {
 
 /// Warnings first, then the largest cost first.
 pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
+    examine(selection, true)
+}
+
+/// Only the warnings, less that about PC samples, which fail any query that needs them.
+pub fn warnings(selection: &Selection) -> Result<Vec<Finding>> {
+    examine(selection, false)
+}
+
+/// In place of the warnings of a trace in which they cannot be looked for.
+pub fn unchecked(cause: &Error) -> Finding {
+    static RULE: Rule = Rule {
+        name: "unchecked",
+        severity: Severity::Warning,
+        advice: "A query that did not fail was answered from the rest, which may have faults too.",
+    };
+    RULE.finding(None, None, format!("The trace could not be checked: {cause}."))
+}
+
+fn examine(selection: &Selection, advises: bool) -> Result<Vec<Finding>> {
     let Repeats(repeats) = selection.repeats()?;
     let counts = |process: &Process| repeats[process.index].is_none();
     let examined = selection.map(|reader| {
-        let evidence = Evidence::gather(reader)?;
+        let evidence = Evidence::gather(reader, advises)?;
         if !counts(&reader.process) {
             // Of a repeat, only the file and the counters matter.
             let mut found = trust::faults_of_the_file(&evidence);
             found.extend(definitions::findings(reader, &evidence)?);
             return Ok((found, run::Outline::of(&evidence)));
         }
-        let found: Vec<_> = trust::RULES
-            .iter()
-            .chain(&idling::RULES)
-            .chain(&transfers::RULES)
-            .chain(&kernels::RULES)
-            .chain(&variation::RULES)
-            .flat_map(|rule| rule(&evidence))
-            .chain(definitions::findings(reader, &evidence)?)
-            .chain(occupancy::findings(reader, &evidence)?)
-            .filter(|found| !(evidence.has_lost_work() && FROM_GAPS.contains(&found.rule.name)))
-            .collect();
+        let mut found: Vec<_> = trust::RULES.iter().flat_map(|rule| rule(&evidence)).collect();
+        found.extend(definitions::findings(reader, &evidence)?);
+        if advises {
+            let rules = [&idling::RULES[..], &transfers::RULES, &kernels::RULES, &variation::RULES];
+            found.extend(rules.into_iter().flatten().flat_map(|rule| rule(&evidence)));
+            found.extend(occupancy::findings(reader, &evidence)?);
+            found.retain(|it| !(evidence.has_lost_work() && FROM_GAPS.contains(&it.rule.name)));
+        }
         Ok((found, run::Outline::of(&evidence)))
     })?;
     let (mut found, mut outlines) = (Vec::new(), Vec::new());
@@ -134,6 +150,12 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
         outlines.push((process, outline));
     }
     found.extend(run::RULES.iter().flat_map(|rule| rule(&outlines)));
+    found.extend(run::missing_ranks(&selection.trace));
+    found.extend(run::other_formats(&selection.trace));
+    found.extend(unpaired::findings(selection)?);
+    if !advises {
+        return Ok(condense(found));
+    }
     let has_counters = outlines.iter().any(|(_, outline)| !outline.counters.is_empty());
     outlines.retain(|(process, _)| counts(process));
     let counted = selection.only(counts);
@@ -148,10 +170,7 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
         }
         found.extend(transfers::late_rank(&counted, &peers, &walls)?);
     }
-    found.extend(run::missing_ranks(&selection.trace));
-    found.extend(run::other_formats(&selection.trace));
     found.extend(stalls::findings(selection)?);
-    found.extend(unpaired::findings(selection)?);
     if has_counters {
         found.extend(roofline::findings(selection)?);
     }

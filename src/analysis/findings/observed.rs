@@ -92,6 +92,7 @@ pub struct Context<'a> {
     pub window: Option<Window>,
     pub agents: &'a Agents,
     pub launches: &'a Launches,
+    pub advises: bool,
     pub compute_units: BTreeMap<i64, Option<i64>>,
 }
 
@@ -105,7 +106,9 @@ impl Observed {
         }
         let span = context.window.map_or(Some(event.span), |window| window.admit(event.span, None));
         let is_call = || context.reader.labels.get(event.label).is_call();
-        if kind.is_gpu_work() || *event.slot(&mut self.is_call).get_or_insert_with(is_call) {
+        if kind.is_gpu_work()
+            || (context.advises && *event.slot(&mut self.is_call).get_or_insert_with(is_call))
+        {
             self.profiles.slot(event.label)?.add(kind, event, span)?;
         }
         let Some(span) = span else { return Ok(()) };
@@ -178,10 +181,11 @@ impl Observed {
 }
 
 /// What `Observed::observe` reads.
-pub fn query(kind: Kind) -> Query {
+pub fn query(kind: Kind, advises: bool) -> Query {
     let query = Query::of(kind).with(&[Field::Flaws]).unwindowed();
     match kind {
         Kind::Copy => query.with(gpu_fields(kind)).with(&[Field::Launch, Field::Bytes]),
+        Kind::Kernel if !advises => query.with(&[Field::Agent, Field::Queue]),
         Kind::Kernel => (query.with(&[Field::Agent, Field::Queue, Field::ScratchBytes]))
             .with(&Field::GRID)
             .with(&Field::WORKGROUP),
