@@ -8,6 +8,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::statistics::percent;
 use super::summary::{self, Names, Options};
 use crate::error::{Result, bail, error};
+use crate::trace::kernel_name::without_suffix;
 use crate::trace::settings::Settings;
 use crate::trace::span::nanoseconds;
 use crate::trace::total::Total;
@@ -17,7 +18,7 @@ use crate::workers::Workers;
 /// A change with a p-value of this or more may be noise.
 const SIGNIFICANCE: f64 = 0.01;
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub domain: Option<Arc<str>>,
     pub name: Option<Arc<str>>,
@@ -133,6 +134,26 @@ impl Row {
     }
 }
 
+/// Some profilers end a kernel's name in `.kd` or the like. Such a pair keeps the base's name.
+fn pair_across_suffixes(sides: &mut BTreeMap<Key, [Option<Figures>; 2]>) {
+    let mut unpaired = BTreeMap::<_, [Vec<Key>; 2]>::new();
+    for (key, [base, other]) in sides.iter() {
+        let is_kernel = key.domain.as_deref() == Some(domain::KERNELS);
+        if let Some(name) =
+            key.name.as_deref().filter(|_| is_kernel && base.is_some() != other.is_some())
+        {
+            let keys = unpaired.entry(without_suffix(name).to_string()).or_default();
+            keys[usize::from(other.is_some())].push(key.clone());
+        }
+    }
+    for [base, other] in unpaired.into_values() {
+        if let ([base], [other]) = (&base[..], &other[..]) {
+            let figures = sides.remove(other).and_then(|[_, figures]| figures);
+            sides.entry(base.clone()).or_default()[1] = figures;
+        }
+    }
+}
+
 /// Largest change first.
 pub fn rows(base: Side, other: Side, names: Names, threshold: f64) -> Result<Vec<Row>> {
     let mut sides = BTreeMap::<Key, [Option<Figures>; 2]>::new();
@@ -141,6 +162,7 @@ pub fn rows(base: Side, other: Side, names: Names, threshold: f64) -> Result<Vec
             sides.entry(key).or_default()[index] = Some(figures);
         }
     }
+    pair_across_suffixes(&mut sides);
     let total = |side: Option<Figures>| side.map_or(0, |side| i128::from(side.total));
     let mut base_totals = BTreeMap::<_, i128>::new();
     for (key, [base, _]) in &sides {

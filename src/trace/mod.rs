@@ -14,7 +14,7 @@ pub mod events;
 mod extent;
 pub mod fault;
 pub mod id_index;
-mod kernel_name;
+pub mod kernel_name;
 pub mod labels;
 pub mod launches;
 mod naming;
