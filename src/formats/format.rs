@@ -17,6 +17,12 @@ pub trait Format: Sync {
     /// As `trace_format` shows it.
     fn name(&self) -> &'static str;
 
+    /// What to do about a trace of this format that has no kernels.
+    fn advice_without_kernels(&self) -> &'static str {
+        "The GPU work may be in a child process, which writes a file of its own: open the whole \
+         output folder. Otherwise record with rocprofv3 --kernel-trace."
+    }
+
     /// Whether its writer would give a trace this file name. In a folder that is read as this
     /// format, such a file that it does not claim is an error: a killed rank may have left it.
     fn is_named_like(&self, _file_name: &str) -> bool {
@@ -64,6 +70,12 @@ impl Claim {
     pub const ALONE: Self = Self { prefix: None, has_events: true, may_have_pc_samples: false };
 }
 
+/// The stem of a name that ends in this extension, in any letter case, and perhaps in `.gz`.
+pub fn without_extension<'a>(file_name: &'a str, extension: &str) -> Option<&'a str> {
+    let (stem, own) = file_name.strip_suffix(".gz").unwrap_or(file_name).rsplit_once('.')?;
+    own.eq_ignore_ascii_case(extension).then_some(stem)
+}
+
 pub fn origin(version: &FileVersion, format: &dyn Format) -> Origin {
     Origin {
         path: version.path.clone(),
@@ -72,5 +84,6 @@ pub fn origin(version: &FileVersion, format: &dyn Format) -> Origin {
         serial: version.serial,
         is_attached: matches!(version.location, Location::Attached(_)),
         format: format.name(),
+        advice_without_kernels: format.advice_without_kernels(),
     }
 }

@@ -19,3 +19,10 @@ pub struct RecordedAgent {
     /// The topology, under rocprofiler-sdk's names, if it was asked for.
     pub properties: Map<String, Value>,
 }
+
+/// Whether a property, under rocprofiler-sdk's name, is a count, a size or a clock rate. Peaks,
+/// occupancy and counters' formulas rest on those. Identifiers may be text.
+pub fn is_figure(name: &str) -> bool {
+    let is_part = |word: &str| ["num", "max", "per", "count", "size"].contains(&word);
+    name == "gfx_target_version" || name.split('_').any(is_part)
+}

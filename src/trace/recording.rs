@@ -28,6 +28,17 @@ pub struct ProcessInfo {
     pub lifetime: Option<Span>,
     /// What tells its clock from others that have the same host name, or none.
     pub clock_hint: Option<String>,
+    /// For formats whose files are merged with changes, so that a copy is not equal to its source.
+    pub excerpt: Option<Excerpt>,
+}
+
+/// What part of a process's life a recording holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// In the times that the file has, which a merge keeps.
+    pub span: Span,
+    pub events: usize,
+    pub is_merged: bool,
 }
 
 /// The file or attached database that holds a recording.
@@ -44,6 +55,8 @@ pub struct Origin {
     pub is_attached: bool,
     /// As `trace_format` shows it.
     pub format: &'static str,
+    /// In the terms of the tool that wrote it.
+    pub advice_without_kernels: &'static str,
 }
 
 pub struct Recording {

@@ -15,6 +15,21 @@ impl Span {
     /// What a profiler records for GPU work that it did not time.
     pub const UNTIMED: Span = Span { start: 0, end: 0 };
 
+    /// No profiler's clock is this close to its zero while a program runs.
+    pub const EARLIEST: i64 = 60_000_000_000;
+
+    /// As a profiler meant it. One that lost only the start writes 0 there, which would make the
+    /// event as long as the machine's uptime.
+    #[inline(always)]
+    pub fn recorded(start: i64, end: i64) -> Self {
+        // No clock reaches 2^62 either, and such an end stays as it is, to be refused.
+        if start == 0 && (Self::EARLIEST..1 << 62).contains(&end) {
+            Self::UNTIMED
+        } else {
+            Self { start, end }
+        }
+    }
+
     pub fn is_reversed(self) -> bool {
         self.end < self.start
     }

@@ -183,7 +183,7 @@ fn dispatches_with_no_times_have_no_place_in_time() {
     assert_rows!(
         host,
         "SELECT detail FROM rocprof_findings WHERE rule = 'missing_times'",
-        [["The start and the end are 0 in 1 event of GPU work."]]
+        [["The profiler recorded no times for 1 event."]]
     );
 }
 

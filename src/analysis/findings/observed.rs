@@ -76,7 +76,7 @@ pub struct Observed {
     pub kernels: u64,
     pub other_events: u64,
     pub reversed: Tally,
-    /// GPU work with no times, whatever the window.
+    /// GPU work, calls and ranges with no times, whatever the window.
     pub untimed: u64,
     pub flaws: FlawCounts,
     pub copies_without_gpu: Tally,
@@ -99,8 +99,7 @@ pub struct Context<'a> {
 impl Observed {
     pub fn observe(&mut self, context: &Context, kind: Kind, event: &Event) -> Result<()> {
         *(if kind == Kind::Kernel { &mut self.kernels } else { &mut self.other_events }) += 1;
-        let is_untimed = kind.is_gpu_work() && event.span == Span::UNTIMED;
-        if is_untimed {
+        if event.span == Span::UNTIMED && (kind.is_gpu_work() || kind == Kind::Region) {
             self.untimed += 1;
             return Ok(());
         }

@@ -58,25 +58,22 @@ pub const RULES: [fn(&Outlines) -> Vec<Finding>; 2] = [no_kernels, zero_counter]
 
 /// No process ran a kernel.
 fn no_kernels(outlines: &Outlines) -> Vec<Finding> {
-    static RULE: Rule = Rule {
+    static SAMPLED: Rule = Rule {
         name: "no_kernels",
         severity: Severity::Warning,
-        advice: "The GPU work may be in a child process, which writes a file of its own: open the \
-                 whole output folder with rocprof_open. Otherwise record with --kernel-trace.",
-    };
-    static SAMPLED: Rule = Rule {
         advice: "See rocprof_hotspots. For the kernels' times, and in CSV their names, record with \
                  --kernel-trace too.",
-        ..RULE
     };
-    let others: u64 = outlines.iter().map(|(_, outline)| outline.other_events).sum();
-    let detail = format!("the trace has {} but no kernels", counted(others, "event"));
-    let has_none = !outlines.is_empty() && outlines.iter().all(|(_, outline)| outline.kernels == 0);
-    if has_none && outlines.iter().any(|(process, _)| process.has_pc_samples()) {
+    let has_none = outlines.iter().all(|(_, outline)| outline.kernels == 0);
+    let Some((first, _)) = outlines.first().filter(|_| has_none) else { return Vec::new() };
+    if outlines.iter().any(|(process, _)| process.has_pc_samples()) {
         let detail = "the trace has PC samples, but its kernels were not traced";
         return vec![SAMPLED.finding(None, None, detail.into())];
     }
-    Vec::from_iter(has_none.then(|| RULE.finding(None, None, detail)))
+    let others: u64 = outlines.iter().map(|(_, outline)| outline.other_events).sum();
+    let detail = format!("the trace has {} but no kernels", counted(others, "event"));
+    let rule = Rule { advice: first.recording.origin.advice_without_kernels, ..SAMPLED };
+    vec![rule.finding(None, None, detail)]
 }
 
 /// Counters that every dispatch raises.

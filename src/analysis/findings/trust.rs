@@ -34,16 +34,16 @@ fn ends_before_start(evidence: &Evidence) -> Vec<Finding> {
     Vec::from_iter((reversed.count > 0).then(|| RULE.finding(None, Some(reversed.time), detail)))
 }
 
-/// Any kernel or copy that starts and ends at 0.
+/// Any kernel, copy, call or range that starts and ends at 0.
 fn missing_times(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "missing_times",
         severity: Severity::Warning,
         advice: "Summaries count these as calls that took no time, and all else leaves them out. \
-                 Record with --kernel-trace to get their times.",
+                 Idle time may be overstated, so record again if they matter.",
     };
     let count = evidence.observed.untimed;
-    let detail = format!("the start and the end are 0 in {} of GPU work", counted(count, "event"));
+    let detail = format!("the profiler recorded no times for {}", counted(count, "event"));
     Vec::from_iter((count > 0).then(|| RULE.finding(None, None, detail)))
 }
 

@@ -166,7 +166,7 @@ fn decode_plain_work(
     copied: &[(Field, usize)],
     batch: &mut Batch,
 ) -> Result<()> {
-    let span = Span { start: row.required(START)?, end: row.required(END)? };
+    let span = Span::recorded(row.required(START)?, row.required(END)?);
     if span.end.checked_sub(span.start).is_none() {
         return Err(row.fault(TOO_LONG));
     }
@@ -199,7 +199,7 @@ impl Decoder {
     /// Adds the row's event, unless it is outside the window or the domains.
     #[inline(always)]
     fn decode(&mut self, row: &Row, batch: &mut Batch) -> Result<()> {
-        let span = Span { start: row.required(START)?, end: row.required(END)? };
+        let span = Span::recorded(row.required(START)?, row.required(END)?);
         let Some(counted) = self.window.map_or(Some(span), |window| window.admit(span, None))
         else {
             return Ok(());

@@ -61,7 +61,7 @@ pub fn process_info(tables: &Tables) -> Result<Option<ProcessInfo>> {
             hostname: hostname.map(String::from),
             command: row.text(row.column("command")).map(String::from),
             lifetime: lifetime.map(|(start, end)| Span { start, end }),
-            clock_hint: None,
+            ..ProcessInfo::default()
         });
         Ok(())
     })?;

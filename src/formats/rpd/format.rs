@@ -26,6 +26,11 @@ impl Format for Rpd {
         "rpd"
     }
 
+    fn advice_without_kernels(&self) -> &'static str {
+        "Run the program under runTracer.sh and let it exit normally, since rpd writes the last \
+         GPU work at exit. With rpdTracerControl, call start() before the work."
+    }
+
     fn is_named_like(&self, name: &str) -> bool {
         name.ends_with(".rpd")
     }
