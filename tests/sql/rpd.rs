@@ -67,6 +67,71 @@ fn rocprofiler_sdk_gives_work_items_and_the_index_of_the_gpu() {
     assert_rows!(host, KERNELS, [[7, 2, 10, 512], [7, 2, 5, null], [8, 3, 1, null]]);
 }
 
+/// As rocprofiler-sdk's data source writes it, with these arguments for a `hipMalloc`.
+fn on_the_sdk(schema: u32, allocated: &str) -> Host {
+    let (host, table) = (Host::empty(), if schema == 3 { "ustring" } else { "string" });
+    host.run(
+        &rpd(schema).replace("CopyHostToDevice", "MEMORY_COPY_HOST_TO_DEVICE").replace(
+            "ptr=0x7f00 | size=0x200",
+            &json!({"ptr": allocated, "size": "512"}).to_string(),
+        ),
+    );
+    host.run(&format!(
+        r#"INSERT INTO rocpd_string VALUES (12, 'hipFree'), (13, 'BLOCKING'),
+            (14, 'RocprofDataSource::buffer_callback');
+        INSERT INTO rocpd_{table} VALUES (22, '{{"ptr":"0x7f00"}}'), (23, 'null'),
+            (24, '{{"sizeBytes":"5368709120"}}');
+        INSERT INTO rocpd_api VALUES (6, 7, 7, 91, 3000, 13, 1), (7, 7, 7, 91, 3000, 14, 1),
+            ((1 << 32) + 2, 8, 8, 3, 4, 12, 22), ((1 << 32) + 3, 8, 8, 5, 6, 10, 21);
+        UPDATE rocpd_api SET args_id = 23 WHERE id = 2;
+        UPDATE rocpd_api SET args_id = 24 WHERE id = 3;
+        UPDATE rocpd_copyapi SET size = 1 << 30;
+        DELETE FROM rocpd_op WHERE id = 4;
+        DELETE FROM rocpd_api_ops WHERE op_id = 4"#
+    ));
+    host
+}
+
+#[test]
+fn rocprofiler_sdk_has_arguments_as_json_and_rows_of_its_own() {
+    for schema in [2, 3] {
+        let host = on_the_sdk(schema, "0x7f00");
+        assert_rows!(host, "SELECT end_ns - start_ns FROM rocprof_processes WHERE pid = 7", [[85]]);
+        assert_rows!(
+            host,
+            "SELECT name, event_args FROM rocprof_events WHERE name IN ('hipFree', 'hipGraphLaunch')
+             ORDER BY 1",
+            [["hipFree", r#"{"ptr":"0x7f00"}"#], ["hipGraphLaunch", null]]
+        );
+        assert_rows!(
+            host,
+            "SELECT bytes FROM rocprof_events WHERE kind = 'copy'",
+            [[(5i64 << 30)]]
+        );
+        let allocations = "SELECT bytes, address IS NULL, live_bytes FROM rocprof_allocations";
+        assert_rows!(host, allocations, [[512, 0, 512], [512, 0, 512]]);
+        // The address of the caller's variable pairs with no free.
+        assert_rows!(on_the_sdk(schema, "0x7ffe"), allocations, [[512, 1, 512], [512, 1, null]]);
+    }
+}
+
+#[test]
+fn a_size_that_may_have_wrapped_is_not_known() {
+    // A GiB takes 20 ms over PCIe, and five take 100.
+    for (allocated, ms, bytes) in
+        [(6i64 << 30, 20, Some(1 << 30)), (6 << 30, 100, None), (2 << 30, 100, Some(1 << 30))]
+    {
+        let host = Host::empty();
+        host.run(&rpd(2).replace("size=0x200", &format!("size={allocated:#x}")));
+        host.run(&format!(
+            "UPDATE rocpd_copyapi SET size = 1 << 30; DELETE FROM rocpd_op WHERE id = 4;
+            DELETE FROM rocpd_api_ops WHERE op_id = 4;
+            UPDATE rocpd_op SET end = start + {ms} * 1000000 WHERE id = 3"
+        ));
+        assert_rows!(host, "SELECT bytes FROM rocprof_events WHERE kind = 'copy'", [[bytes]]);
+    }
+}
+
 #[test]
 fn unknown_operations_and_bad_times_are_named() {
     let host = Host::empty();

@@ -3,25 +3,48 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use memchr::memmem;
+
+use super::arguments::Arguments;
 use super::parts::{self, Owner, Writers};
-use super::strings::{self, Meanings, hexadecimal};
+use super::strings::{self, Meanings};
 use crate::error::Result;
 use crate::formats::store::{EventTables, Names};
+use crate::memory::Grow;
 use crate::storage::lookup::Lookup;
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
+use crate::text;
 use crate::trace::batch::Field;
 use crate::trace::labels::category_domain;
 use crate::trace::span::Span;
 use crate::trace::{Kind, LabelId, domain};
-use crate::{limits, text};
 
 /// The calls of one part of the table.
 pub struct Calls {
     pub events: Vec<(Owner, EventTables)>,
     /// The pid and start of the first call of each session.
     pub sessions: BTreeMap<i64, (i64, i64)>,
+    pub notes: Notes,
+}
+
+/// What the calls' arguments say beside their events.
+#[derive(Default)]
+pub struct Notes {
+    /// The true size of each copy that `rocpd_copyapi` may not hold, by its call.
+    pub copy_sizes: Vec<(i64, i64)>,
+    pub largest_allocation: Option<i64>,
+    /// Whether any are JSON, as under rocprofiler-sdk.
+    pub has_objects: bool,
+}
+
+impl Notes {
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        self.largest_allocation = self.largest_allocation.max(other.largest_allocation);
+        self.has_objects |= other.has_objects;
+        self.copy_sizes.try_append(other.copy_sizes)
+    }
 }
 
 /// Each process numbers its rows from its session's number times 2^32.
@@ -47,7 +70,7 @@ struct Reader<'a> {
     roles: Meanings<Role>,
     messages: Meanings<LabelId>,
     allocations: Meanings<LabelId>,
-    arguments: Meanings<Option<i64>>,
+    arguments: Meanings<(Option<i64>, Arguments)>,
 }
 
 pub fn read(tables: &Tables, names: &Names) -> Result<Vec<Calls>> {
@@ -68,17 +91,20 @@ pub fn read(tables: &Tables, names: &Names) -> Result<Vec<Calls>> {
             arguments: Meanings::default(),
         })
     };
-    let visit = |reader: &mut Reader, (writers, sessions): &mut (_, BTreeMap<_, _>), row: &Row| {
+    let visit = |reader: &mut Reader,
+                 (writers, sessions, notes): &mut (_, BTreeMap<_, _>, _),
+                 row: &Row| {
         let first = (row.required(1)?, row.required(3)?);
         sessions.entry(session(row.required(0)?)).or_insert(first);
-        reader.add(writers, row)
+        reader.add(writers, notes, row)
     };
-    let end = |(writers, sessions)| Ok(Calls { events: parts::finish(writers)?, sessions });
+    let end =
+        |(writers, sessions, notes)| Ok(Calls { events: parts::finish(writers)?, sessions, notes });
     parts::read(&scan, &tables.workers, start, visit, end)
 }
 
 impl Reader<'_> {
-    fn add(&mut self, writers: &mut Writers, row: &Row) -> Result<()> {
+    fn add(&mut self, writers: &mut Writers, notes: &mut Notes, row: &Row) -> Result<()> {
         let (id, thread, names) = (row.required(0)?, row.integer(2)?, self.names);
         let span = Span { start: row.required(3)?, end: row.required(4)? };
         let (name, arguments, domain) = (row.integer(5)?, row.integer(6)?, row.integer(7)?);
@@ -101,14 +127,15 @@ impl Reader<'_> {
                 marker.set(Field::Thread, thread);
             }
             Role::Call(label, action) => {
-                let key = self.arguments.get([arguments, None], || {
-                    let text = argument_text()?;
-                    if text.is_empty() || text.len() > limits::NAME_BYTES {
-                        return Ok(None);
-                    }
-                    let object = serde_json::json!({"args": text::escape_invalid(&text)});
-                    names.arguments_key(&object.to_string()).map(Some)
+                let (key, recorded) = self.arguments.get([arguments, None], || {
+                    let (object, recorded) = Arguments::read(&argument_text()?);
+                    Ok((object.map(|object| names.arguments_key(&object)).transpose()?, recorded))
                 })?;
+                let Arguments { address, bytes, copied_bytes, is_object } = recorded;
+                notes.has_objects |= is_object;
+                if let Some(copied) = copied_bytes {
+                    notes.copy_sizes.try_push((id, copied))?;
+                }
                 let mut call = writer.push(Kind::Region, label, span).map_err(blame)?;
                 call.set(Field::Id, id);
                 call.set(Field::Launch, id);
@@ -116,8 +143,7 @@ impl Reader<'_> {
                 call.set(Field::Arguments, key);
 
                 let Some(action) = action else { return Ok(()) };
-                let text = argument_text()?;
-                let (address, bytes) = (argument(&text, b"ptr="), argument(&text, b"size="));
+                notes.largest_allocation = notes.largest_allocation.max(bytes);
                 if address.is_some_and(|address| address != 0)
                     && (action == FREE || bytes.is_some())
                 {
@@ -139,8 +165,10 @@ const FREE: &str = "FREE";
 
 /// Schema 2 records no domain, so there the name decides.
 fn role(names: &Names, name: &[u8], recorded_domain: &[u8]) -> Result<Role> {
-    let is_overhead = name.ends_with(b"Table::writeRows")
-        || matches!(name, b"hcc_activity_callback" | b"rpdflush")
+    let has = |part: &str| memmem::find(name, part.as_bytes()).is_some();
+    let is_overhead = has("Table::writeRows")
+        || has("DataSource::")
+        || matches!(name, b"hcc_activity_callback" | b"rpdflush" | b"BLOCKING")
         || recorded_domain == b"rpd_tracer";
     if is_overhead {
         return Ok(Role::Overhead);
@@ -161,10 +189,4 @@ fn role(names: &Names, name: &[u8], recorded_domain: &[u8]) -> Result<Role> {
         _ => None,
     };
     Ok(Role::Call(names.label(Kind::Region, Some(&domain), name)?, action))
-}
-
-/// From such as `ptr=0x7f00 | size=0x200`.
-fn argument(text: &[u8], key: &[u8]) -> Option<i64> {
-    let mut arguments = text.split(|byte| *byte == b'|');
-    arguments.find_map(|argument| hexadecimal(argument.trim_ascii().strip_prefix(key)?))
 }

@@ -1,5 +1,6 @@
 //! What ties an operation to its call, and what that call recorded of it.
 
+use super::calls::Notes;
 use super::parts;
 use super::strings::{self, Meanings, hexadecimal};
 use crate::error::Result;
@@ -8,6 +9,7 @@ use crate::storage::lookup::Lookup;
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{self, Optional, Required};
 use crate::storage::tables::Tables;
+use crate::trace::span::Span;
 
 #[derive(Clone, Copy)]
 pub struct Link {
@@ -32,7 +34,9 @@ pub struct KernelLaunch {
 pub struct CopyLaunch {
     call: i64,
     pub stream: Option<i64>,
-    pub bytes: Option<i64>,
+    bytes: Option<i64>,
+    /// If not, `bytes` is the size's lower 32 bits.
+    is_exact: bool,
 }
 
 /// Each list is in order of the id that it is searched by.
@@ -42,19 +46,43 @@ pub struct Launches {
     copies: Vec<CopyLaunch>,
     /// Whether rocprofiler-sdk recorded it and not roctracer, which the file does not say.
     pub is_from_sdk: bool,
+    largest_allocation: Option<i64>,
 }
 
 impl Launches {
-    pub fn read(tables: &Tables) -> Result<Self> {
-        let (links, kernels, copies) = (links(tables)?, kernels(tables)?, copies(tables)?);
+    pub fn read(tables: &Tables, notes: &Notes) -> Result<Self> {
+        let (links, kernels, mut copies) = (links(tables)?, kernels(tables)?, copies(tables)?);
+        for &(call, bytes) in &notes.copy_sizes {
+            let first = copies.partition_point(|copy| copy.call < call);
+            if let Some(copy) = copies.get_mut(first).filter(|copy| copy.call == call) {
+                (copy.bytes, copy.is_exact) = (Some(bytes), true);
+            }
+        }
         let could_be_work_items = |launch: &KernelLaunch| {
             let mut axes = launch.grid.iter().zip(launch.workgroup);
             launch.takes_work_items || axes.all(|(grid, workgroup)| grid.is_multiple_of(workgroup))
         };
-        let is_from_sdk = !kernels.is_empty()
-            && kernels.iter().all(could_be_work_items)
-            && !has_names_of_roctracer(tables)?;
-        Ok(Self { links, kernels, copies, is_from_sdk })
+        let is_from_sdk = match names_sdk(tables)? {
+            Some(is_named) => is_named,
+            None => {
+                notes.has_objects
+                    || (!kernels.is_empty() && kernels.iter().all(could_be_work_items))
+            }
+        };
+        let largest_allocation = notes.largest_allocation;
+        Ok(Self { links, kernels, copies, is_from_sdk, largest_allocation })
+    }
+
+    /// The size of a copy, unless it may be 4 GiB more than was recorded: it took long enough for
+    /// that, and the allocations do not rule it out.
+    pub fn copied_bytes(&self, copy: &CopyLaunch, span: Span, is_within_gpus: bool) -> Option<i64> {
+        // Bytes in a nanosecond, above what a GPU's memory and its link to the host can copy.
+        let fastest = if is_within_gpus { 4000 } else { 128 };
+        copy.bytes.filter(|bytes| {
+            let wrapped = i128::from(*bytes) + (1 << 32);
+            let has_room = self.largest_allocation.is_none_or(|it| i128::from(it) >= wrapped);
+            copy.is_exact || !has_room || span.length() * fastest < wrapped
+        })
     }
 
     pub fn link(&self, operation: i64) -> Option<Link> {
@@ -153,17 +181,30 @@ fn copies(tables: &Tables) -> Result<Vec<CopyLaunch>> {
         // A size that is unknown, or that overflowed 32 bits, is an empty text.
         let size = |column| row.integer(column).ok().flatten().filter(|size| *size > 0);
         let bytes = size(2).or_else(|| size(3)?.checked_mul(size(4)?));
-        Ok(Some(CopyLaunch { call: row.required(0)?, stream: hexadecimal(row.bytes(1)), bytes }))
+        let is_exact = size(2).is_none_or(|size| size > u32::MAX.into());
+        Ok(Some(CopyLaunch {
+            call: row.required(0)?,
+            stream: hexadecimal(row.bytes(1)),
+            bytes,
+            is_exact,
+        }))
     };
     sorted(tables, ("copyapi", &wanted), || Ok(()), launch, |launch| (launch.call, 0))
 }
 
-fn has_names_of_roctracer(tables: &Tables) -> Result<bool> {
-    let names = ["hcc_activity_callback", "CopyHostToDevice", "CopyDeviceToHost", "FillBuffer"];
-    let mut is_found = false;
+/// Whether the tracer's own names are those of rocprofiler-sdk or of roctracer, if it left any.
+fn names_sdk(tables: &Tables) -> Result<Option<bool>> {
+    let mut is_sdk = None;
     tables.scan("string", &[Required("string")])?.for_each(&tables.workers, |row| {
-        is_found |= names.iter().any(|name| name.as_bytes() == row.bytes(0));
+        match row.bytes(0) {
+            b"RocprofDataSource::buffer_callback" => is_sdk = Some(true),
+            b"hcc_activity_callback"
+            | b"CopyHostToDevice"
+            | b"CopyDeviceToHost"
+            | b"FillBuffer" => is_sdk = is_sdk.or(Some(false)),
+            _ => {}
+        }
         Ok(())
     })?;
-    Ok(is_found)
+    Ok(is_sdk)
 }

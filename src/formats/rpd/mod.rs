@@ -3,6 +3,7 @@
 //! An operation finds its process, shape and size only through joins, so the tables are read once
 //! into the column store.
 
+mod arguments;
 mod calls;
 mod format;
 mod launches;

@@ -51,8 +51,8 @@ impl Owners<'_> {
 #[derive(Clone, Copy)]
 enum Role {
     Kernel(LabelId),
-    /// With the fields that its GPU goes in.
-    Copy(LabelId, &'static [Field]),
+    /// With the fields that its GPU goes in, and whether the host has no part in it.
+    Copy(LabelId, &'static [Field], bool),
     /// A barrier or a marker in a queue, which is no work.
     Wait,
     Unknown,
@@ -77,7 +77,7 @@ fn role(names: &Names, kind: &[u8], description: &[u8]) -> Result<Role> {
             b"CopyDeviceToDevice" => b"MEMORY_COPY_DEVICE_TO_DEVICE",
             other => other,
         };
-        Role::Copy(names.label(Kind::Copy, None, name)?, sides)
+        Role::Copy(names.label(Kind::Copy, None, name)?, sides, !has(&["host"]))
     } else if has(&["kernel", "task"]) || (kind.is_empty() && !description.is_empty()) {
         Role::Kernel(names.label(Kind::Kernel, None, description)?)
     } else if has(&["barrier", "marker"]) {
@@ -104,7 +104,7 @@ pub fn read(tables: &Tables, names: &Names, owners: &Owners) -> Result<Vec<Opera
         let (owner, thread) = owners.of(calls, id)?;
         let (kind, label, sides) = match role {
             Role::Kernel(label) => (Kind::Kernel, label, &[Field::Agent][..]),
-            Role::Copy(label, sides) => (Kind::Copy, label, sides),
+            Role::Copy(label, sides, _) => (Kind::Copy, label, sides),
             Role::Wait => return Ok(()),
             Role::Unknown => {
                 *notes.unknown.entry(owner).or_default() += 1;
@@ -121,22 +121,24 @@ pub fn read(tables: &Tables, names: &Names, owners: &Owners) -> Result<Vec<Opera
         }
         work.set(Field::Thread, thread);
         work.set(Field::CounterKey, has_counters.then_some(id));
-        add_launch(&mut work, kind, id, owners.launches);
+        add_launch(&mut work, role, id, owners.launches);
         Ok(())
     };
     let end = |(writers, notes)| Ok(Operations { events: parts::finish(writers)?, notes });
     parts::read(&scan, &tables.workers, start, visit, end)
 }
 
-fn add_launch(work: &mut Record, kind: Kind, operation: i64, launches: &Launches) {
+fn add_launch(work: &mut Record, role: Role, operation: i64, launches: &Launches) {
     let Some(link) = launches.link(operation) else { return };
     work.set(Field::Launch, link.call);
     if let Some(copy) = launches.copy(link.call) {
         work.set(Field::Stream, copy.stream);
         // The size is that of all of a call's pieces together.
-        work.set(Field::Bytes, copy.bytes.filter(|_| kind == Kind::Copy && link.is_only));
+        if let (Role::Copy(.., is_within_gpus), true) = (role, link.is_only) {
+            work.set(Field::Bytes, launches.copied_bytes(&copy, work.span(), is_within_gpus));
+        }
     }
-    let Some(launch) = launches.kernel(link.call).filter(|_| kind == Kind::Kernel) else { return };
+    let (Role::Kernel(_), Some(launch)) = (role, launches.kernel(link.call)) else { return };
     work.set(Field::Stream, launch.stream);
     if launch.workgroup.contains(&0) {
         return;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::launches::Launches;
 use super::operations::{self, Owners};
 use super::parts::Owner;
-use super::{calls, monitor, strings};
+use super::{arguments, calls, monitor, strings};
 use crate::error::{Result, bail};
 use crate::formats::store::{Names, Recorded, Store};
 use crate::memory::Grow;
@@ -26,7 +26,9 @@ pub fn read(tables: &Tables) -> Result<Store> {
     }
     let (names, mut processes, mut sessions) =
         (Names::default(), Processes::new(), BTreeMap::new());
+    let mut notes = calls::Notes::default();
     for part in calls::read(tables, &names)? {
+        notes.merge(part.notes)?;
         for (session, first) in part.sessions {
             sessions.entry(session).or_insert(first);
         }
@@ -35,7 +37,7 @@ pub fn read(tables: &Tables) -> Result<Store> {
         }
     }
 
-    let launches = Launches::read(tables)?;
+    let launches = Launches::read(tables, &notes)?;
     let calls = tables.index("api", &["pid", "tid"].map(Required))?;
     let owners = Owners { launches: &launches, calls, sessions: &sessions };
     let mut unknown = BTreeMap::<_, u64>::new();
@@ -75,6 +77,9 @@ pub fn read(tables: &Tables) -> Result<Store> {
             let gpu = Some(if launches.is_from_sdk { *id } else { position });
             *agent =
                 RecordedAgent { kind: Some("GPU".into()), gpu, type_index: gpu, ..agent.clone() };
+        }
+        if notes.has_objects {
+            arguments::drop_false_addresses(&mut process.events)?;
         }
         // `hipMalloc` does not name its GPU.
         if let [only] = Vec::from_iter(process.agents.keys().copied())[..] {

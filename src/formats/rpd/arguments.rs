@@ -1,0 +1,63 @@
+//! The arguments of calls: text such as `ptr=0x7f00 | size=0x200` under roctracer, and a JSON
+//! object of strings under rocprofiler-sdk.
+
+use foldhash::HashSet;
+use serde_json::{Value, json};
+
+use super::strings::hexadecimal;
+use crate::error::Result;
+use crate::formats::json::scalar::bits;
+use crate::formats::store::EventTables;
+use crate::trace::Kind;
+use crate::trace::batch::Field;
+use crate::{limits, text};
+
+#[derive(Clone, Copy, Default)]
+pub struct Arguments {
+    /// These two are those of an allocation.
+    pub address: Option<i64>,
+    pub bytes: Option<i64>,
+    pub copied_bytes: Option<i64>,
+    pub is_object: bool,
+}
+
+impl Arguments {
+    /// With the JSON object that users see.
+    pub fn read(text: &[u8]) -> (Option<String>, Self) {
+        // rocprofiler-sdk's call with no arguments has `null`.
+        if matches!(text, b"" | b"null") || text.len() > limits::NAME_BYTES {
+            return (None, Self::default());
+        }
+        if let Ok(object @ Value::Object(_)) = serde_json::from_slice(text) {
+            let number = |key: &str| bits(object.get(key)?.to_string().as_bytes());
+            let [address, bytes, copied_bytes] = ["ptr", "size", "sizeBytes"].map(number);
+            let arguments = Self { address, bytes, copied_bytes, is_object: true };
+            return (Some(object.to_string()), arguments);
+        }
+        let [address, bytes] = [&b"ptr="[..], b"size="].map(|key| {
+            let mut arguments = text.split(|byte| *byte == b'|');
+            arguments.find_map(|argument| hexadecimal(argument.trim_ascii().strip_prefix(key)?))
+        });
+        let object = json!({"args": text::escape_invalid(text)});
+        (Some(object.to_string()), Self { address, bytes, ..Self::default() })
+    }
+}
+
+/// rocprofiler-sdk gives `hipMalloc`'s `ptr` as it was passed: the address of the caller's variable.
+/// Unless a free shows that they are those of the memory, addresses would pair the wrong calls.
+pub fn drop_false_addresses(events: &mut EventTables) -> Result<()> {
+    let [mut allocated, mut freed] = [(); 2].map(|()| HashSet::default());
+    events.for_each(Kind::Allocation, |event| {
+        let addresses = if event.get(Field::Bytes).is_some() { &mut allocated } else { &mut freed };
+        addresses.try_reserve(1)?;
+        addresses.insert(event.get(Field::Address));
+        Ok(())
+    })?;
+    if !allocated.is_disjoint(&freed) {
+        return Ok(());
+    }
+    events.edit(Kind::Allocation, |event| {
+        event.set(Field::Address, None);
+        Ok(())
+    })
+}
