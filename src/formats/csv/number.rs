@@ -70,6 +70,17 @@ pub fn integer(text: &[u8], delimiter: u8) -> Result<i64, Refusal> {
     }
 }
 
+/// One that may be beyond a signed number.
+pub fn unsigned(text: &[u8], delimiter: u8) -> Result<u64, Refusal> {
+    if let Some(plain) = str::from_utf8(text).ok().and_then(|text| text.parse().ok()) {
+        return Ok(plain);
+    }
+    let plain = normalize(text, delimiter, true)?;
+    let whole = plain.split_once('.').filter(|(_, rest)| rest.bytes().all(|digit| digit == b'0'));
+    let refusal = if plain.contains("E+") { Refusal::Rounded } else { Refusal::NoNumber };
+    whole.map_or(&*plain, |(whole, _)| whole).parse().map_err(|_| refusal)
+}
+
 /// From the digits, because a double does not hold a time to the nanosecond.
 pub fn nearest(text: &[u8], delimiter: u8) -> Result<Nearest, Refusal> {
     let plain = normalize(text, delimiter, true)?;

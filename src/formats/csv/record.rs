@@ -1,6 +1,6 @@
 //! Where rows end, also when a writer left the quotes and line breaks of a name unescaped.
 
-use memchr::{memchr2_iter, memrchr, memrchr2};
+use memchr::{memchr2, memchr2_iter, memrchr, memrchr2};
 
 use super::header::{Column, Header};
 use super::scan::{Cell, Dialect, is_line_end};
@@ -20,7 +20,7 @@ pub struct Records<'a> {
 /// What is at the start of a line. Each position is that of the line end after it.
 pub enum Found {
     Row(usize),
-    /// A blank row, or the header again.
+    /// A blank row, the header again, or a Markdown fence.
     Nothing(usize),
     Broken,
 }
@@ -37,6 +37,9 @@ impl<'a> Records<'a> {
             return Found::Nothing(at);
         }
         match self.regular(bytes, at) {
+            None if bytes[at..].starts_with(b"```") => Found::Nothing(
+                memchr2(b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |end| at + end),
+            ),
             Some(end) if self.cells.iter().any(|cell| cell.value >= 0) => Found::Row(end),
             Some(end) if self.is_header(bytes) => Found::Nothing(end),
             end => match self.blank(bytes, at) {

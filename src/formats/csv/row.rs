@@ -52,6 +52,11 @@ impl Row<'_> {
         }
     }
 
+    /// None for an empty field. `expected` is what an error calls it.
+    pub fn unsigned(&self, column: Column, expected: &str) -> Result<Option<u64>> {
+        self.convert(column, expected, number::unsigned)
+    }
+
     /// To the nearest nanosecond. None for an empty field or no column.
     #[inline(always)]
     pub fn time(&self, column: impl Into<Option<Column>>) -> Result<Option<i64>> {

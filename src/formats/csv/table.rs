@@ -1,5 +1,8 @@
 //! The rows of a file, read in pieces on several threads.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::header::{Column, Header};
 use super::record::{Found, Records};
 use super::row::Row;
@@ -25,7 +28,12 @@ impl<'a> Table<'a> {
         loop {
             let (head, is_at_end) = text.peek(wanted)?;
             let Some(header) = Header::find(head, &is_wanted) else {
-                return Err(file.blame(error!("expected a header in its first rows")));
+                let found = match head.trim_ascii() {
+                    [] => ", but it is empty; copy it again, or remove it",
+                    [0, ..] => ", but it begins with zero bytes; copy it again, or remove it",
+                    _ => "",
+                };
+                return Err(file.blame(error!("expected a header in its first rows{found}")));
             };
             if header.end < head.len() || is_at_end {
                 text.consume(header.end);
@@ -35,7 +43,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// What `finish` makes of each piece, in order, and a warning if times were rounded.
+    /// What `finish` makes of each piece, in order, and the warnings about the file.
     ///
     /// A state from `start` visits the rows of one piece, is finished, and may go on to a later
     /// piece. An error of `visit` gains the file and the line.
@@ -45,8 +53,13 @@ impl<'a> Table<'a> {
         start: impl Fn() -> S + Sync,
         visit: impl Fn(&mut S, &Row) -> Result<()> + Sync,
         finish: impl Fn(&mut S) -> Result<T> + Sync,
-    ) -> Result<(Vec<T>, Option<Fault>)> {
+    ) -> Result<(Vec<T>, Vec<Fault>)> {
         let (header, free_text, file) = (&self.header, self.free_text, self.text.file);
+        let may_be_cut = AtomicBool::new(self.text.peek(1)?.0.is_empty());
+        // An end time that lost a digit is before its start, which is an error.
+        let ends_in_time = header
+            .any_of(&["End_Timestamp", "EndNs"])
+            .is_some_and(|end| end + 1 == header.names.len());
         let parse = |(state, records): &mut (S, Records), Piece { bytes, offset }: Piece| {
             let (mut at, mut rows, mut rounded) = (0, 0, 0);
             while at < bytes.len() {
@@ -59,6 +72,10 @@ impl<'a> Table<'a> {
                         visit(state, &row).map_err(|cause| {
                             if cause.is_interrupted() { cause } else { fault(cause.to_string()) }
                         })?;
+                        if is_open && !ends_in_time && cells.last().is_some_and(|it| it.end == end)
+                        {
+                            may_be_cut.store(true, Relaxed);
+                        }
                         rows += 1;
                         rounded += u64::from(row.has_rounded_time.get());
                         end
@@ -78,8 +95,9 @@ impl<'a> Table<'a> {
             parse,
         )?;
         let rounded = pieces.iter().map(|(_, rounded)| rounded).sum();
-        let fault = (rounded > 0).then(|| rounded_times(file, rounded));
-        Ok((try_collect(pieces.into_iter().map(|(piece, _)| piece))?, fault))
+        let mut faults = Vec::from_iter((rounded > 0).then(|| rounded_times(file, rounded)));
+        faults.extend(may_be_cut.into_inner().then(|| cut_last_row(file, header)));
+        Ok((try_collect(pieces.into_iter().map(|(piece, _)| piece))?, faults))
     }
 }
 
@@ -94,5 +112,19 @@ fn rounded_times(file: &TextFile, rows: u64) -> Fault {
             text::quote_path(&file.path)
         ),
         advice: "Use the file as the profiler wrote it, or record again.",
+    }
+}
+
+fn cut_last_row(file: &TextFile, header: &Header) -> Fault {
+    Fault {
+        rule: "cut_last_row",
+        subject: file.path.file_name().map(|name| name.to_string_lossy().into()),
+        detail: format!(
+            "The last row of {} has no line end, so its {} may be cut off, and later rows lost.",
+            text::quote_path(&file.path),
+            text::shorten(header.names.last().map_or("", |name| name), 120)
+        ),
+        advice: "If the job was killed or the disk was full, record again or remove that row. If \
+                 the row is whole, add the line end.",
     }
 }

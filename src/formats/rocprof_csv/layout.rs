@@ -122,7 +122,8 @@ fn counter_columns(header: &Header) -> Vec<CounterColumn> {
             && !is_repeat(name)
             && !all.contains(&format!("{}[0]", fold(name)))
     };
-    let columns = header.names.iter().enumerate().filter(|(_, name)| is_counter(name));
+    let spellings = header.spellings();
+    let columns = spellings.iter().enumerate().filter(|(_, name)| is_counter(name));
     let mut counters: Vec<_> = columns
         .map(|(column, name)| {
             let (name, instance) = split_instance(name);

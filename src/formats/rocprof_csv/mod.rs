@@ -23,7 +23,7 @@ const SYSTEM: &str = "sysinfo.csv";
 
 fn is_named(path: &Path, name: &str) -> bool {
     let own = path.file_name().unwrap_or_default().to_string_lossy();
-    own.strip_suffix(".gz").unwrap_or(&own) == name
+    own.strip_suffix(".gz").unwrap_or(&own).eq_ignore_ascii_case(name)
 }
 
 /// rocprof-compute samples the program counter in one more run, whose files are rocprofv3's.
@@ -36,6 +36,11 @@ pub struct RocprofCsv;
 impl Format for RocprofCsv {
     fn name(&self) -> &'static str {
         "rocprof-csv"
+    }
+
+    fn advice_without_kernels(&self) -> &'static str {
+        "Check that the lines kernel:, range: and gpu: of rocprof's input file match a dispatch, \
+         and that the program ran its GPU work and exited normally."
     }
 
     fn is_named_like(&self, name: &str) -> bool {
@@ -62,6 +67,11 @@ impl Format for RocprofCompute {
         "rocprof-compute"
     }
 
+    fn advice_without_kernels(&self) -> &'static str {
+        "Check that --kernel and --dispatch of rocprof-compute profile match a dispatch, and \
+         that the program ran its GPU work and exited normally."
+    }
+
     fn is_named_like(&self, name: &str) -> bool {
         is_named(name.as_ref(), JOINED)
     }
@@ -69,7 +79,9 @@ impl Format for RocprofCompute {
     fn claims_text(&self, path: &Path, head: &[u8]) -> Option<Claim> {
         let member = |has_events| Claim { prefix: Some(String::new()), has_events, ..Claim::ALONE };
         if is_named(path, SYSTEM) {
-            return Header::find(head, system::is_header).map(|_| member(false));
+            let is_lost = matches!(head.trim_ascii(), [] | [0, 0, ..]);
+            let is_own = is_lost || Header::find(head, system::is_header).is_some();
+            return is_own.then(|| member(false));
         }
         Header::find(head, is_dispatch_header)?;
         let is_beside = |name: &str| {

@@ -65,14 +65,16 @@ impl Processes {
             .map(|counter| lock(counter_names).id(&counter.name, counter.instance.is_none()))
             .collect();
         let context = Context { layout: &layout, names, counter_names, column_ids };
-        let (pieces, rounded) = table.rows(
+        let (pieces, faults) = table.rows(
             workers,
             RowReader::default,
             |reader, row| reader.add(row, &context),
             |reader| Ok(std::mem::take(&mut reader.parsed)),
         )?;
         let has_mean_times = pieces.iter().any(|piece| piece.has_mean_times);
-        self.faults.extend(rounded.or(has_mean_times.then(|| mean_times(file))));
+        let is_rounded = faults.iter().any(|fault| fault.rule == "rounded_times");
+        self.faults.extend(faults);
+        self.faults.extend((has_mean_times && !is_rounded).then(|| mean_times(file)));
         self.has_gpu_index = layout.has_gpu_index;
         self.folder = file.path.parent().map(|folder| folder.to_string_lossy().into());
         for piece in pieces {
@@ -147,7 +149,7 @@ impl Processes {
                 registers: RecordedRegisters { counts_blocks_as_four: true, ..Default::default() },
                 counters: process.counters,
                 samples: Vec::new(),
-                faults: self.faults.clone(),
+                faults: self.faults.iter().chain(&system.faults).cloned().collect(),
             })?;
         }
         Ok(all)

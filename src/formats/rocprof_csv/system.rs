@@ -2,10 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::csv::{Header, Row, Table};
 use crate::storage::text::TextFile;
 use crate::text;
+use crate::trace::fault::Fault;
 use crate::trace::recorded_agent::RecordedAgent;
 use crate::trace::recording::ProcessInfo;
 use crate::workers::Workers;
@@ -36,10 +37,11 @@ pub struct System {
     hostname: Option<String>,
     command: Option<String>,
     gpu: RecordedAgent,
+    pub faults: Vec<Fault>,
 }
 
 impl System {
-    /// Of several rows, the first.
+    /// Of several rows, the first that names an architecture.
     pub fn read(file: &TextFile, workers: &Workers) -> Result<Self> {
         let mut table = Table::open(file, is_header)?;
         let header = &table.header;
@@ -69,14 +71,32 @@ impl System {
                 vendor_name: Some("AMD".into()),
                 ..RecordedAgent::default()
             };
-            Self { hostname, command, gpu }
+            let is_unknown = |column| {
+                let words = ["none", "n/a", "na", "nan", "unknown"];
+                words
+                    .iter()
+                    .any(|it| row.text(column).trim_ascii().eq_ignore_ascii_case(it.as_bytes()))
+            };
+            let columns =
+                numbers.iter().filter_map(|(_, column)| column.filter(|it| !is_unknown(*it)));
+            let faults = columns.filter_map(|column| row.integer(column).err());
+            let faults = faults.map(|cause| unreadable_property(file, cause)).collect();
+            Self { hostname, command, gpu, faults }
         };
         let visit = |first: &mut Option<Self>, row: &Row| {
-            first.get_or_insert_with(|| read(row));
+            if first.as_ref().is_none_or(|first| !first.has_architecture()) {
+                *first = Some(read(row));
+            }
             Ok(())
         };
-        let (pieces, _) = table.rows(workers, || None, visit, |first| Ok(first.take()))?;
-        Ok(pieces.into_iter().flatten().next().unwrap_or_default())
+        let (pieces, faults) = table.rows(workers, || None, visit, |first| Ok(first.take()))?;
+        let mut system = pieces.into_iter().flatten().next().unwrap_or_default();
+        system.faults.extend(faults);
+        Ok(system)
+    }
+
+    fn has_architecture(&self) -> bool {
+        self.gpu.name.as_ref().is_some_and(|name| name.starts_with("gfx"))
     }
 
     pub fn gpu(&self, index: i64) -> RecordedAgent {
@@ -87,6 +107,15 @@ impl System {
     pub fn process(&self, pid: Option<i64>, folder: Option<String>) -> ProcessInfo {
         let (hostname, command) = (self.hostname.clone(), self.command.clone());
         ProcessInfo { pid, hostname, command, clock_hint: folder, ..ProcessInfo::default() }
+    }
+}
+
+fn unreadable_property(file: &TextFile, cause: Error) -> Fault {
+    Fault {
+        rule: "unreadable_property",
+        subject: file.path.file_name().map(|name| name.to_string_lossy().into()),
+        detail: format!("In {}, {cause}.", text::quote_path(&file.path)),
+        advice: "Peaks and metrics that need this figure are NULL. Write the number there.",
     }
 }
 

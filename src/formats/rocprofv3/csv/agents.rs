@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::formats::csv::{Column, Row, Table};
 use crate::memory::Grow;
 use crate::text;
-use crate::trace::recorded_agent::RecordedAgent;
+use crate::trace::fault::Fault;
+use crate::trace::recorded_agent::{RecordedAgent, is_figure};
 use crate::workers::Workers;
 
 /// The keys of `GPU 0` and `CPU 0`. That of `Agent 4` is 4.
@@ -43,12 +44,16 @@ pub fn key(row: &Row, column: Option<Column>) -> Result<Option<i64>> {
 }
 
 /// The agents of each `Guid`, which is empty in rocprofv3's own files.
-pub fn read(table: &mut Table, workers: &Workers) -> Result<BTreeMap<Vec<u8>, Vec<RecordedAgent>>> {
+pub fn read(
+    table: &mut Table,
+    faults: &mut Vec<Fault>,
+    workers: &Workers,
+) -> Result<BTreeMap<Vec<u8>, Vec<RecordedAgent>>> {
     let header = &table.header;
     let (guid, kind) = (header.column("Guid"), header.require("Agent_Type"));
     let (logical, node) = (header.column("Logical_Node_Id"), header.column("Node_Id"));
     let names: Vec<_> =
-        header.names.iter().map(|name| name.to_lowercase().replace(' ', "_")).collect();
+        header.names.iter().map(|name| name.to_lowercase().replace([' ', '-'], "_")).collect();
     let visit = |agents: &mut Vec<_>, row: &Row| {
         let text = |column| text::escape_invalid(&row.text(column)).trim().to_string();
         let mut properties = Map::new();
@@ -56,8 +61,12 @@ pub fn read(table: &mut Table, workers: &Workers) -> Result<BTreeMap<Vec<u8>, Ve
             let value: Option<Value> = if TEXT_PROPERTIES.contains(&name.as_str()) {
                 Some(text(column).into())
             } else {
-                let unsigned = text(column).parse::<u64>().ok().map(Value::from);
-                unsigned.or_else(|| Some(row.integer(column).ok()??.into()))
+                let unsigned =
+                    row.unsigned(column, "a number").map(|number| number.map(Value::from));
+                match unsigned.or_else(|_| Ok(row.integer(column)?.map(Value::from))) {
+                    Err(error) if is_figure(name) => return Err(error),
+                    read => read.ok().flatten(),
+                }
             };
             properties.extend(value.map(|value| (name.clone(), value)));
         }
@@ -75,7 +84,9 @@ pub fn read(table: &mut Table, workers: &Workers) -> Result<BTreeMap<Vec<u8>, Ve
         };
         agents.try_push((guid.map_or(Vec::new(), |guid| row.text(guid).into()), agent))
     };
-    let (pieces, _) = table.rows(workers, Vec::new, visit, |agents| Ok(std::mem::take(agents)))?;
+    let (pieces, found) =
+        table.rows(workers, Vec::new, visit, |agents| Ok(std::mem::take(agents)))?;
+    faults.extend(found);
     let mut by_guid = BTreeMap::<_, Vec<_>>::new();
     for (guid, agent) in pieces.into_iter().flatten() {
         by_guid.entry(guid).or_default().try_push(agent)?;

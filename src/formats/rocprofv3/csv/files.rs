@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::formats::csv::Header;
+use crate::formats::format::without_extension;
 
 /// How the names of files with events end, after the prefix.
 const EVENT_ENDINGS: [&str; 7] = [
@@ -82,7 +83,7 @@ impl Content {
 
 /// The prefix of a name that rocprofv3 would give, and whether such a file has events.
 pub fn split_name(file_name: &str) -> Option<(&str, bool)> {
-    let stem = file_name.strip_suffix(".gz").unwrap_or(file_name).strip_suffix(".csv")?;
+    let stem = without_extension(file_name, "csv")?;
     let before = |ending: &&str| {
         stem.strip_suffix(ending).filter(|prefix| prefix.is_empty() || prefix.ends_with('_'))
     };

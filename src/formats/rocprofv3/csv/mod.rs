@@ -42,7 +42,9 @@ impl Format for Rocprofv3Csv {
             // If it is damaged, asking for the samples says so.
             _ if is_named_like_samples(path) => Content::PcSamples,
             Some(header) => Content::of(&header)?,
-            None if prefix.is_some() && head.trim_ascii().is_empty() => Content::Other,
+            None if prefix.is_some() && matches!(head.trim_ascii(), [] | [0, 0, ..]) => {
+                Content::Other
+            }
             None => return None,
         };
         let prefix = prefix.filter(|prefix| !prefix.is_empty()).map(String::from);
@@ -60,8 +62,9 @@ impl Format for Rocprofv3Csv {
             }
             if matches!(Text::open(file)?.peek(4096)?, (head, true) if head.trim_ascii().is_empty())
             {
-                let has_events = self.is_named_like(&file.path.to_string_lossy());
-                faults.extend(has_events.then(|| empty_file(file)));
+                let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+                let is_needed = self.is_named_like(&name) || name.contains("agent_info");
+                faults.extend(is_needed.then(|| empty_file(file)));
                 continue;
             }
             let table = Table::open(file, |header| Content::of(header).is_some())?;
@@ -83,7 +86,7 @@ impl Format for Rocprofv3Csv {
         let (mut processes, mut agents) = (BTreeMap::<Vec<u8>, Process>::new(), BTreeMap::new());
         for (content, position, mut table) in tables {
             match content {
-                Content::Agents => agents = agents::read(&mut table, workers)?,
+                Content::Agents => agents = agents::read(&mut table, &mut faults, workers)?,
                 Content::PcSamples => sampled = sampled.or(Some(position)),
                 Content::Other => {}
                 Content::Scratch if repeats_scratch => {}
@@ -92,9 +95,9 @@ impl Format for Rocprofv3Csv {
                     let layout = layout.map_err(|error| files[position].blame(error))?;
                     table.free_text = layout.free_text();
                     let start = || Reader::new(&layout, names);
-                    let (pieces, fault) =
+                    let (pieces, found) =
                         table.rows(workers, start, Reader::visit, Reader::finish)?;
-                    faults.extend(fault);
+                    faults.extend(found);
                     faults.extend(layout.fault(&files[position]).filter(|_| !has_kernel_file));
                     for (guid, part) in pieces.into_iter().flatten() {
                         processes.entry(guid).or_default().add(content, position, part)?;
@@ -104,7 +107,9 @@ impl Format for Rocprofv3Csv {
         }
 
         // With no process to warn about it, a killed rank would silently be missing.
-        if let Some(empty) = faults.first().filter(|_| processes.is_empty()) {
+        let is_lost =
+            |fault: &&Fault| fault.subject.as_ref().is_some_and(|it| self.is_named_like(it));
+        if let Some(empty) = faults.iter().find(is_lost).filter(|_| processes.is_empty()) {
             bail!("{} Record again, or remove the file.", empty.detail);
         }
 
@@ -147,7 +152,10 @@ fn empty_file(file: &TextFile) -> Fault {
     Fault {
         rule: "empty_file",
         subject: file.path.file_name().map(|name| name.to_string_lossy().into()),
-        detail: format!("{} is empty, so its events may be missing.", text::quote_path(&file.path)),
+        detail: format!(
+            "{} is empty, so what it recorded is missing.",
+            text::quote_path(&file.path)
+        ),
         advice: "If the job was killed or the disk was full, record again.",
     }
 }

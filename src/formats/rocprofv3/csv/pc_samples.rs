@@ -9,6 +9,7 @@ use crate::storage::text::TextFile;
 use crate::trace::pc_samples::{Method, PcSample, Site};
 use crate::workers::Workers;
 
+const MASK: &str = "a mask of 64 bits";
 const STOCHASTIC: [&str; 3] = ["Wave_Issued_Instruction", "Instruction_Type", "Stall_Reason"];
 
 struct Layout {
@@ -39,8 +40,8 @@ impl Layout {
     fn read(&self, writer: &mut SampleWriter<Site>, row: &Row) -> Result<()> {
         let time = row.time(self.time)?.ok_or_else(|| row.unexpected(self.time, "a time"))?;
         // A full wave of 64 is beyond a signed number.
-        let mask = str::from_utf8(&row.text(self.mask)).ok().and_then(|it| it.trim().parse().ok());
-        let mask: u64 = mask.ok_or_else(|| row.unexpected(self.mask, "a mask of 64 bits"))?;
+        let mask = row.unsigned(self.mask, MASK)?;
+        let mask = mask.ok_or_else(|| row.unexpected(self.mask, MASK))?;
         let (instruction, comment) = (row.text(self.instruction), row.text(self.comment));
         let (method, issued, kind, reason) = match self.stochastic {
             None => (Method::HostTrap, None, Default::default(), Default::default()),

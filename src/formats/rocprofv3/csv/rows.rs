@@ -123,8 +123,11 @@ impl<'a> Reader<'a> {
         if self.last_key.replace(key) != Some(key) {
             self.kernel(row)?;
         }
-        let name = row.text(name);
+        let (column, name) = (name, row.text(name));
         let counter = self.counter_ids.get(&name, || {
+            if name.trim_ascii().is_empty() {
+                return Err(row.unexpected(column, "a counter's name"));
+            }
             let counter = RecordedCounter {
                 name: Some(text::escape_invalid(name.trim_ascii()).into()),
                 agent_id: agents::key(row, self.layout.agent)?,
