@@ -39,10 +39,20 @@ pub fn parse_yaml(text: &str) -> Result<serde_json::Value> {
         with_snippet: false,
     };
     serde_saphyr::from_str_with_options(text, options).map_err(|cause| {
-        error!(
-            "cannot be read as YAML or JSON: {}; look there also for a tab or a no-break space",
-            shorten(&cause.to_string(), 300)
-        )
+        let fault = |(line, number): (&str, usize)| {
+            let (found, fix) = match line.trim_start().as_bytes() {
+                [b'`', b'`', b'`', ..] => ("a Markdown fence", "remove the lines of backticks"),
+                [b'/', b'/' | b'*', ..] => ("a comment with slashes", "remove it"),
+                _ => return None,
+            };
+            Some(error!("cannot be read as YAML or JSON: line {number} is {found}; {fix}"))
+        };
+        text.lines().zip(1..).find_map(fault).unwrap_or_else(|| {
+            error!(
+                "cannot be read as YAML or JSON: {}; look there also for a tab or a no-break space",
+                shorten(&cause.to_string(), 300)
+            )
+        })
     })
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::cache::FileCache;
 use super::discover::{self, Candidate};
 use super::pc_samples::{drop_repeated_samples, without_owned};
+use super::pytorch::drop_repeated_ranks;
 use super::sets::{self, FORMAT_NAMES, FileSet, Found, Sorted};
 use crate::error::{Result, bail};
 use crate::text;
@@ -33,10 +34,12 @@ impl Files {
         drop_repeated_samples(&mut processes);
         // Of two copies, the one that knows its pass stays.
         processes.sort_by_key(|process| process.pass.is_none());
+        let mut processes = distinct(processes, workers)?;
+        let repeats = drop_repeated_ranks(&mut processes);
         Ok(Trace {
-            passed_over: self.passed_over.clone(),
+            passed_over: self.passed_over.iter().cloned().chain(repeats).collect(),
             other_formats: self.other_formats.clone(),
-            ..Trace::new(distinct(processes, workers)?)
+            ..Trace::new(processes)
         })
     }
 }

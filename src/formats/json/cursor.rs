@@ -1,33 +1,23 @@
 //! Reading JSON that is in memory, without copying it. Its errors never quote the text.
 
-use memchr::{memchr, memchr_iter, memchr2, memmem};
+use std::path::Path;
+
+use memchr::memchr2;
 use serde_json::{Map, Value};
 
+use super::faults::{cut_off, too_deep, trailing_comma, unexpected};
 use super::scalar;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result};
+use crate::formats::format::without_extension;
 use crate::memory::{self, Grow};
 use crate::{limits, text};
 
+#[derive(Clone)]
 pub struct Cursor<'a> {
-    bytes: &'a [u8],
+    pub(super) bytes: &'a [u8],
     /// The position of the next byte. After an error, that of its cause.
     pub at: usize,
     depth: usize,
-}
-
-pub(super) fn cut_off() -> Error {
-    error!("the JSON is cut off; copy the file again, or record again if the job was killed")
-}
-
-pub(super) fn too_deep() -> Error {
-    error!("expected JSON of at most {} levels", limits::JSON_DEPTH)
-}
-
-pub(super) fn malformed(expected: &str) -> Error {
-    error!(
-        "expected {expected} in the JSON; the file is damaged, or its writer did not escape a \
-         quote in a name"
-    )
 }
 
 #[inline(always)]
@@ -55,6 +45,14 @@ pub fn top_keys(head: &[u8]) -> Vec<&[u8]> {
     keys
 }
 
+/// Whether a file is meant to be JSON, and has a fault in its first bytes that hides its keys.
+pub fn is_broken(path: &Path, head: &[u8]) -> bool {
+    let mut cursor = Cursor::new(head);
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_meant = cursor.peek() == Some(b'{') || without_extension(&name, "json").is_some();
+    is_meant && cursor.object(|cursor, _| cursor.skip()).is_err() && cursor.at < head.len()
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, at: 0, depth: 0 }
@@ -74,7 +72,11 @@ impl<'a> Cursor<'a> {
 
     #[cold]
     fn expected(&self, what: &str) -> Error {
-        if self.at < self.bytes.len() { malformed(what) } else { cut_off() }
+        let (before, rest) = self.bytes.split_at(self.at);
+        if matches!(rest, [b'}' | b']', ..]) && before.trim_ascii_end().ends_with(b",") {
+            return trailing_comma();
+        }
+        unexpected(what, rest)
     }
 
     #[inline(always)]
@@ -125,24 +127,6 @@ impl<'a> Cursor<'a> {
         }
         self.at = self.bytes.len();
         Err(cut_off())
-    }
-
-    /// A string that may hold pairs of quotes that are not escaped, if its writer is known to
-    /// put `end`, from the closing quote on, after it on the same line.
-    #[inline(always)]
-    pub fn loose_string(&mut self, end: &[u8]) -> Result<&'a [u8]> {
-        let string = self.string()?;
-        let start = self.at - 1 - string.len();
-        if matches!(self.peek(), Some(b',' | b'}') | None) {
-            return Ok(string);
-        }
-        let rest = &self.bytes[start..];
-        let whole = memmem::find(rest, end).map(|length| &rest[..length]).filter(|whole| {
-            memchr(b'\n', whole).is_none() && memchr_iter(b'"', whole).count().is_multiple_of(2)
-        });
-        let whole = whole.ok_or_else(|| self.expected("a comma"))?;
-        self.at = start + whole.len() + 1;
-        Ok(whole)
     }
 
     /// A number, or a word such as `null` or Python's `NaN`. What reads it checks it.

@@ -1,9 +1,14 @@
 //! Walking a JSON file from its start to its end, with only a little of it in memory.
 
 use std::ops::ControlFlow::{Break, Continue};
+use std::sync::OnceLock;
+
+use serde_json::Value;
 
 use super::brackets::Brackets;
-use super::cursor::{Cursor, cut_off, is_space, malformed, too_deep};
+use super::cursor::{Cursor, is_space};
+use super::faults::{cut_off, foreign, too_deep, trailing_comma, unexpected};
+use super::scalar::restore_numbers;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::storage::text::{Cut, Piece, Text, TextFile};
@@ -15,6 +20,11 @@ const STEP_BYTES: usize = 64 << 10;
 pub trait Elements: Send {
     type Part: Send;
 
+    /// Where the piece at the start of some bytes ends.
+    fn cut(bytes: &[u8]) -> Cut {
+        cut_array(bytes)
+    }
+
     fn read(&mut self, cursor: &mut Cursor) -> Result<()>;
 
     /// What was read since the last time.
@@ -25,10 +35,12 @@ pub trait Elements: Send {
 pub struct Document<'a> {
     text: Text<'a>,
     workers: &'a Workers,
+    /// Where the value of the current member starts, and what to say if it is no valid JSON.
+    suspect: Option<(u64, &'static str)>,
 }
 
 /// After the last whole object, or before the bracket that closes the array.
-fn cut_array(bytes: &[u8], _is_at_end: bool) -> Cut {
+pub fn cut_array(bytes: &[u8]) -> Cut {
     let (mut depth, mut whole) = (0usize, 0);
     let end = Brackets::default().scan(bytes, |at, opens| {
         if !opens && depth == 0 {
@@ -52,16 +64,34 @@ impl<'a> Document<'a> {
         workers: &'a Workers,
         walk: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let mut document = Self { text: Text::open(file)?, workers };
+        let mut document = Self { text: Text::open(file)?, workers, suspect: None };
         walk(&mut document)?;
         match document.peek()? {
-            Some(_) => Err(document.fault(malformed("nothing after the last bracket"))),
+            Some(_) => Err(document.unexpected("nothing after the last bracket")?),
             None => Ok(()),
         }
     }
 
     fn fault(&self, cause: Error) -> Error {
-        self.text.file.fault(self.text.offset(), cause)
+        match self.suspect {
+            Some((offset, explanation)) => self.text.file.fault(offset, explanation),
+            None => self.text.file.fault(self.text.offset(), cause),
+        }
+    }
+
+    fn unexpected(&mut self, expected: &str) -> Result<Error> {
+        let rest = self.text.peek(4)?.0;
+        let (cause, is_foreign) = (unexpected(expected, rest), foreign(expected, rest).is_some());
+        self.suspect = self.suspect.filter(|_| !is_foreign);
+        Ok(self.fault(cause))
+    }
+
+    /// Skips a member's value that the writer copied from its user. Any fault up to the next key
+    /// gets this explanation, at the value's start.
+    pub fn skip_unchecked(&mut self, explanation: &'static str) -> Result<()> {
+        self.peek()?;
+        self.suspect = Some((self.text.offset(), explanation));
+        self.skip()
     }
 
     /// Some of the next bytes, and none only at the end.
@@ -96,8 +126,7 @@ impl<'a> Document<'a> {
         if self.accept(byte)? {
             return Ok(());
         }
-        let cause = if self.peek()?.is_some() { malformed(what) } else { cut_off() };
-        Err(self.fault(cause))
+        Err(self.unexpected(what)?)
     }
 
     /// Reads a value that is no larger than a record. `read` is called again if it ran out of text.
@@ -113,6 +142,16 @@ impl<'a> Document<'a> {
             }
             wanted = STEP_BYTES.max(2 * bytes.len());
         }
+    }
+
+    /// A small object that describes a device, with numbers where it should have them.
+    pub fn properties(&mut self, is_figure: fn(&str) -> bool) -> Result<Value> {
+        self.small(|cursor| {
+            cursor.peek();
+            let (start, mut object) = (cursor.at, cursor.value()?);
+            restore_numbers("", &mut object, is_figure).inspect_err(|_| cursor.at = start)?;
+            Ok(object)
+        })
     }
 
     /// Moves past a value of any size.
@@ -180,6 +219,8 @@ impl<'a> Document<'a> {
             item(self)?;
             if !self.accept(b',')? {
                 return self.expect(close, "a comma or a closing bracket");
+            } else if self.peek()? == Some(close) {
+                return Err(self.text.file.fault(self.text.offset(), trailing_comma()));
             }
         }
     }
@@ -188,8 +229,12 @@ impl<'a> Document<'a> {
     pub fn object(&mut self, mut member: impl FnMut(&mut Self, &[u8]) -> Result<()>) -> Result<()> {
         self.expect(b'{', "an object")?;
         self.list(b'}', |document| {
+            if document.peek()? != Some(b'"') {
+                return Err(document.unexpected("a key in double quotes")?);
+            }
             let key = document.small(|cursor| cursor.string().map(Vec::from))?;
             document.expect(b':', "a colon")?;
+            document.suspect = None;
             member(document, &key)
         })
     }
@@ -206,13 +251,28 @@ impl<'a> Document<'a> {
             return Ok(Vec::new());
         }
         let (file, first, workers) = (self.text.file, self.text.offset(), self.workers);
-        let parts = self.text.pieces(workers, cut_array, start, |elements, piece| {
+        // The offset of the bracket that closes the array, which is in no piece.
+        let (mut reached, closed_at) = (first, OnceLock::new());
+        let cut = |bytes: &[u8], _| {
+            let cut = E::cut(bytes);
+            match cut {
+                Cut::At(length) => reached += length as u64,
+                Cut::Last(length) => drop(closed_at.set(reached + length as u64)),
+                Cut::NeedsMore => {}
+            }
+            cut
+        };
+        let parts = self.text.pieces(workers, cut, start, |elements, piece| {
             let (Piece { bytes, offset }, mut count) = (piece, 0);
             let mut cursor = Cursor::new(bytes);
+            let is_closed = closed_at.get() == Some(&(offset + bytes.len() as u64));
             while cursor.peek().is_some() {
                 let is_first = count == 0 && offset == first;
                 let comma = if is_first { Ok(()) } else { cursor.expect(b',', "a comma") };
-                let read = comma.and_then(|()| elements.read(&mut cursor));
+                let read = comma.and_then(|()| match cursor.peek() {
+                    None if is_closed => Err(trailing_comma()),
+                    _ => elements.read(&mut cursor),
+                });
                 read.map_err(|cause| file.fault(offset + cursor.at as u64, cause))?;
                 count += 1;
             }

@@ -3,7 +3,9 @@
 mod brackets;
 mod cursor;
 mod document;
+mod faults;
+mod lenient;
 pub mod scalar;
 
-pub use cursor::{Cursor, top_keys};
-pub use document::{Document, Elements};
+pub use cursor::{Cursor, is_broken, top_keys};
+pub use document::{Document, Elements, cut_array};

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use serde_bytes::ByteBuf;
+use serde_json::{Number, Value};
 
-use crate::error::{Error, error};
+use crate::error::{Error, Result, error};
 use crate::text;
 
 /// The bytes that the inside of a string stands for. If a careless writer made it invalid, it
@@ -96,4 +97,28 @@ pub fn unreadable(what: &str, key: &str, raw: &[u8]) -> Error {
         _ => text::quote(&text::shorten(&text::escape_invalid(unquote(raw)), 40)),
     };
     error!("expected {what} in \"{key}\", but found {found}")
+}
+
+/// Makes whole numbers of the `8.0` and `"8"` that a rewrite left, except in names. Other text
+/// under a key that `is_figure` is an error.
+pub fn restore_numbers(key: &str, value: &mut Value, is_figure: fn(&str) -> bool) -> Result<()> {
+    match value {
+        Value::Object(members) => {
+            members.iter_mut().try_for_each(|(key, it)| restore_numbers(key, it, is_figure))?
+        }
+        Value::Array(all) => {
+            all.iter_mut().try_for_each(|it| restore_numbers(key, it, is_figure))?
+        }
+        Value::Number(number) if number.as_f64().is_some_and(|it| it.fract() != 0.0) => {}
+        Value::String(_) | Value::Number(_) if !key.ends_with("name") => {
+            let raw = value.to_string().into_bytes();
+            match scaled(&raw, 0).and_then(Number::from_i128) {
+                Some(number) => *value = number.into(),
+                None if is_figure(key) => return Err(unreadable("a whole number", key, &raw)),
+                None => {}
+            }
+        }
+        _ => {}
+    }
+    Ok(())
 }

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foldhash::HashMap;
 use serde_json::{Map, Value, json};
 
 use crate::error::Result;
-use crate::formats::store::EventTables;
+use crate::formats::store::{EventTables, Names};
 use crate::trace::Kind;
 use crate::trace::batch::Field;
 use crate::trace::recorded_agent::RecordedAgent;
@@ -18,9 +19,31 @@ pub const HOST: i64 = -1;
 pub struct Devices {
     /// Under roctracer these are numbers of nodes, not the GPUs' indexes.
     pub working: BTreeSet<i64>,
+    /// Those of copies to the host, which under rocprofiler-sdk are the indexes of CPUs.
+    pub downloading: BTreeSet<i64>,
     /// These are always indexes, or `HOST`.
     pub allocating: BTreeSet<i64>,
     pub is_cuda: bool,
+    /// Only builds on rocprofiler-sdk record `hsa_queue`. They number each device's streams apart.
+    pub has_queues: bool,
+}
+
+/// Whether a copy of this name ends in the host's memory.
+pub fn is_to_host(name: &[u8]) -> bool {
+    name.starts_with(b"Memcpy DtoH") || name.starts_with(b"Memcpy HtoH")
+}
+
+/// Each as rocprofiler-sdk and as Kineto name it.
+const PROPERTIES: [(&str, &str); 3] = [
+    ("cu_count", "numSms"),
+    ("wave_front_size", "warpSize"),
+    ("workgroup_max_size", "maxThreadsPerBlock"),
+];
+
+/// Whether a key of `deviceProperties` is a number that is used.
+pub fn is_figure(key: &str) -> bool {
+    ["id", "totalGlobalMem", "computeMajor", "computeMinor"].contains(&key)
+        || PROPERTIES.iter().any(|(_, own)| *own == key)
 }
 
 /// HIP gives the first two parts of the architecture's version, which some products share.
@@ -46,11 +69,7 @@ fn architecture(properties: &Value) -> Option<&'static str> {
 /// What an entry of `deviceProperties` says, whichever GPU it is.
 fn describe(entry: &Value, is_cuda: bool) -> RecordedAgent {
     let mut properties = Map::new();
-    for (name, key) in [
-        ("cu_count", "numSms"),
-        ("wave_front_size", "warpSize"),
-        ("workgroup_max_size", "maxThreadsPerBlock"),
-    ] {
+    for (name, key) in PROPERTIES {
         properties.extend(entry[key].as_u64().map(|number| (name.into(), number.into())));
     }
     if let Some(bytes) = entry["totalGlobalMem"].as_u64() {
@@ -72,7 +91,53 @@ impl Devices {
     pub fn merge(&mut self, other: Self) {
         self.working.extend(other.working);
         self.allocating.extend(other.allocating);
+        self.downloading.extend(other.downloading);
         self.is_cuda |= other.is_cuda;
+        self.has_queues |= other.has_queues;
+    }
+
+    /// For a merge that has lost the keys which say so. Under roctracer, node 0 is no GPU.
+    pub fn look_like_sdks(&self) -> bool {
+        let is_zero_a_cpu = self.downloading.contains(&0) && self.working.first() > Some(&0);
+        self.has_queues || (is_zero_a_cpu && !self.is_cuda)
+    }
+
+    /// rocprofiler-sdk's `device` is a copy's destination. A copy to the host gets the GPU that its
+    /// thread launches kernels on, if that is just one, and else none.
+    pub fn place_downloads(
+        &mut self,
+        is_from_sdk: bool,
+        events: &mut EventTables,
+        names: &Names,
+    ) -> Result<()> {
+        if !is_from_sdk || self.downloading.is_empty() {
+            self.working.append(&mut self.downloading);
+            return Ok(());
+        }
+        let mut gpus = HashMap::default();
+        events.for_each(Kind::Kernel, |kernel| {
+            let gpu = kernel.get(Field::Agent);
+            gpus.try_reserve(1)?;
+            let only = gpus.entry(kernel.get(Field::Thread)).or_insert(gpu);
+            *only = only.filter(|only| Some(*only) == gpu);
+            Ok(())
+        })?;
+        let labels = names.labels.all();
+        events.edit(Kind::Copy, |copy| {
+            let name = labels[copy.label() as usize].name.as_deref().unwrap_or_default();
+            // One that was recorded as `DtoD` has its GPU already.
+            let is_on_cpu = copy.get(Field::Agent).is_some_and(|id| self.downloading.contains(&id));
+            if is_on_cpu && is_to_host(name.as_bytes()) {
+                let gpu = copy.get(Field::Thread).and_then(|thread| *gpus.get(&Some(thread))?);
+                copy.set(Field::Agent, None);
+                copy.set(Field::SourceAgent, gpu);
+                // Its stream was numbered among the CPU's, and must not pick a GPU.
+                if gpu.is_none() && self.has_queues && self.working.len() > 1 {
+                    copy.set(Field::Stream, None);
+                }
+            }
+            Ok(())
+        })
     }
 
     /// The agents by the value of `Field::Agent`, to which it also changes that of allocations.

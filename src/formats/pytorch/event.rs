@@ -2,8 +2,11 @@
 
 use std::hash::BuildHasher;
 
+use memchr::memmem;
+
 use super::arguments::Arguments;
-use crate::error::{Result, error};
+use super::merged;
+use crate::error::{Error, Result, error};
 use crate::formats::json::Cursor;
 use crate::formats::json::scalar::{integer, thousandths, unreadable};
 use crate::trace::span::Span;
@@ -39,25 +42,47 @@ impl Category {
     }
 }
 
+/// Whether an operator is a range of `record_function`. Those had no category of their own before
+/// 2022.
+pub fn is_annotation(category: &[u8], name: &[u8]) -> bool {
+    const PYTORCHS_OWN: [&str; 8] = [
+        "ProfilerStep#",
+        "Optimizer.",
+        "enumerate(Data",
+        "DistributedDataParallel.",
+        "DataParallel.",
+        "nccl:",
+        "gloo:",
+        "mpi:",
+    ];
+    let has = |part: &str| memmem::find(name, part.as_bytes()).is_some();
+    let is_own = PYTORCHS_OWN.iter().any(|start| name.starts_with(start.as_bytes()));
+    // In the oldest files, all that is left are operators and autograd's nodes.
+    let is_users = category == b"Operator" && !has("Backward") && !has("record_param_comms");
+    !has("::") && (is_own || is_users)
+}
+
 /// The text of each value, which is empty if its key is missing.
 #[derive(Default)]
 pub struct Event<'a> {
     pub phase: &'a [u8],
     pub category: &'a [u8],
     pub name: &'a [u8],
-    pid: &'a [u8],
+    pub pid: &'a [u8],
     tid: &'a [u8],
     start: &'a [u8],
     duration: &'a [u8],
     correlation: &'a [u8],
     pub device: &'a [u8],
-    pub stream: &'a [u8],
+    stream: &'a [u8],
     pub queue: &'a [u8],
     pub grid: &'a [u8],
     pub block: &'a [u8],
     pub shared_memory: &'a [u8],
     pub registers: &'a [u8],
     pub bytes: &'a [u8],
+    /// Of a call that copies, its `hipMemcpyKind`.
+    pub direction: &'a [u8],
     pub address: &'a [u8],
     pub device_type: &'a [u8],
     // A merge adds these three, and shifts the ids.
@@ -67,29 +92,66 @@ pub struct Event<'a> {
 }
 
 impl<'a> Event<'a> {
+    /// Kineto leaves some values out, and the quotes in others unescaped.
     #[inline(always)]
     pub fn read(&mut self, cursor: &mut Cursor<'a>, kept: &mut Arguments) -> Result<()> {
+        let start = cursor.clone();
+        self.members::<false>(cursor, kept).or_else(|cause| self.reread(start, cursor, kept, cause))
+    }
+
+    #[cold]
+    fn reread(
+        &mut self,
+        mut start: Cursor<'a>,
+        cursor: &mut Cursor<'a>,
+        kept: &mut Arguments,
+        cause: Error,
+    ) -> Result<()> {
+        *self = Self::default();
+        let outcome = self.members::<true>(&mut start, kept);
+        if outcome.is_err() && start.at <= cursor.at {
+            return Err(cause);
+        }
+        *cursor = start;
+        outcome
+    }
+
+    #[inline(always)]
+    fn members<const IS_LENIENT: bool>(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        kept: &mut Arguments,
+    ) -> Result<()> {
+        kept.clear();
         cursor.object(|cursor, key| {
             match key {
                 b"ph" if cursor.peek() == Some(b'"') => self.phase = cursor.string()?,
                 b"cat" if cursor.peek() == Some(b'"') => self.category = cursor.string()?,
-                b"name" if cursor.peek() == Some(b'"') => {
-                    self.name = cursor.loose_string(b"\", \"pid\":")?
+                b"name" if cursor.peek() == Some(b'"') && IS_LENIENT => {
+                    let quoted = cursor.lenient_raw(Some(b", \"pid\":"))?;
+                    self.name = &quoted[1..quoted.len() - 1];
                 }
+                b"name" if cursor.peek() == Some(b'"') => self.name = cursor.string()?,
                 b"pid" => self.pid = cursor.raw()?,
                 b"tid" => self.tid = cursor.raw()?,
                 b"ts" => self.start = cursor.raw()?,
                 b"dur" => self.duration = cursor.raw()?,
-                b"args" if cursor.peek() == Some(b'{') => self.read_arguments(cursor, kept)?,
+                b"args" if cursor.peek() == Some(b'{') => {
+                    self.arguments::<IS_LENIENT>(cursor, kept)?
+                }
                 _ => cursor.skip()?,
             }
             Ok(())
         })
     }
 
-    fn read_arguments(&mut self, cursor: &mut Cursor<'a>, kept: &mut Arguments) -> Result<()> {
+    fn arguments<const IS_LENIENT: bool>(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        kept: &mut Arguments,
+    ) -> Result<()> {
         cursor.object(|cursor, key| {
-            let value = cursor.raw()?;
+            let value = if IS_LENIENT { cursor.lenient_raw(None)? } else { cursor.raw()? };
             match key {
                 b"Python id" | b"Python parent id" | b"Ev Idx" | b"External id" => {}
                 b"correlation" => self.correlation = value,
@@ -101,11 +163,14 @@ impl<'a> Event<'a> {
                 b"shared memory" => self.shared_memory = value,
                 b"registers per thread" => self.registers = value,
                 b"bytes" | b"size" | b"Bytes" => self.bytes = value,
+                b"kind" => self.direction = value,
                 b"Addr" => self.address = value,
                 b"Device Type" => self.device_type = value,
                 b"rank" => self.rank = value,
                 b"pid_raw" => self.original_pid = value,
                 b"correlation_raw" => self.original_correlation = value,
+                _ if IS_LENIENT && !Cursor::new(value).raw().is_ok_and(|all| all == value) => {}
+                b"Input dims" => kept.offer(b"Input Dims", value),
                 _ => kept.offer(key, value),
             }
             Ok(())
@@ -124,7 +189,13 @@ impl<'a> Event<'a> {
     }
 
     pub fn pid(&self) -> Option<i64> {
-        integer(self.original_pid).or_else(|| integer(self.pid))
+        integer(self.original_pid).or_else(|| integer(merged::without_label(self.pid)))
+    }
+
+    /// The oldest files have it only as the thread, such as `stream 7`.
+    pub fn stream(&self) -> Option<i64> {
+        integer(self.stream)
+            .or_else(|| integer(self.tid.strip_prefix(b"\"stream ")?.strip_suffix(b"\"")?))
     }
 
     /// Negative for a thread that has a name in place of a number.

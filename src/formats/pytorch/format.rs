@@ -1,21 +1,26 @@
 //! Which files are PyTorch's, and their top level.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use memchr::memmem;
 
 use super::event::Category;
+use super::merged::Member;
 use super::process::{Header, Part};
 use super::reader::EventReader;
 use crate::error::Result;
 use crate::formats::format::{Claim, Format};
-use crate::formats::json::{Cursor, Document, top_keys};
+use crate::formats::json::{Cursor, Document, is_broken, top_keys};
 use crate::formats::store::{Names, Recorded};
 use crate::storage::text::TextFile;
 use crate::workers::Workers;
 
 pub struct Pytorch;
+
+fn has_any(head: &[u8], texts: &[&str]) -> bool {
+    texts.iter().any(|text| memmem::find(head, text.as_bytes()).is_some())
+}
 
 /// Whether some text has an event that only Kineto would write.
 fn has_own_event(head: &[u8]) -> bool {
@@ -24,12 +29,17 @@ fn has_own_event(head: &[u8]) -> bool {
         Category::of(Cursor::new(rest).string().ok()?)
     };
     memmem::find_iter(head, b"\"cat\"").any(|at| is_own(at).is_some())
-        || memmem::find(head, b"\"pid_raw\"").is_some()
+        || has_any(head, &["\"pid_raw\"", "\"pid\": \"[TP"])
 }
 
 impl Format for Pytorch {
     fn name(&self) -> &'static str {
         "pytorch"
+    }
+
+    fn advice_without_kernels(&self) -> &'static str {
+        "Give the profiler ProfilerActivity.CUDA, also on ROCm, and run GPU work in its active \
+         steps, in the same process and under no other profiler."
     }
 
     fn is_named_like(&self, file_name: &str) -> bool {
@@ -38,16 +48,25 @@ impl Format for Pytorch {
 
     fn claims_text(&self, path: &Path, head: &[u8]) -> Option<Claim> {
         let keys = top_keys(head);
-        if *keys.first()? == b"rocprofSqliteTimeline" {
+        if keys.first().is_some_and(|key| key == b"rocprofSqliteTimeline") {
             return None;
         }
         let has = |key: &str| keys.contains(&key.as_bytes());
         let is_own = if has("traceEvents") {
             has("schemaVersion") || has("deviceProperties") || has_own_event(head)
+        } else if has("schemaVersion")
+            && has_any(head, &["\"deviceProperties\"", "\"traceEvents\""])
+        {
+            // A bracket in the user's metadata hides the rest.
+            true
+        } else if is_broken(path, head) {
+            // Parsing it says where and why.
+            has_any(head, &["\"traceEvents\""])
+                && (has_any(head, &["\"schemaVersion\""]) || has_own_event(head))
         } else {
             // A user's own keys can push all of Kineto's out of the head.
             let (name, mut cursor) = (path.file_name()?.to_string_lossy(), Cursor::new(head));
-            let goes_on = cursor.skip().is_err() && cursor.at == head.len();
+            let goes_on = !keys.is_empty() && cursor.skip().is_err() && cursor.at == head.len();
             let is_likely = name.contains("trace") || self.is_named_like(&name);
             goes_on && (is_likely || has("deviceProperties") || has("baseTimeNanoseconds"))
         };
@@ -70,9 +89,17 @@ impl Format for Pytorch {
             })
         })?;
         if has_events && header.has_schema && ranks.is_empty() {
-            ranks.insert(None, Part::default());
+            ranks.insert(Member::Only, Part::default());
         }
-        let finish = |(rank, part): (_, Part)| part.finish(rank, &header, names, workers);
+        // SGLang keeps only the first rank's host. Ranks that share a GPU's number may have another.
+        let mut gpus = BTreeSet::new();
+        if !ranks.values().flat_map(|part| &part.devices.working).all(|gpu| gpus.insert(*gpu)) {
+            header.hostname = None;
+        }
+        let stage_size = Member::stage_size(ranks.keys().copied());
+        let finish = |(member, part): (Member, Part)| {
+            part.finish((member, member.rank(stage_size)), &header, names, workers)
+        };
         ranks.into_iter().map(finish).collect::<Result<_>>().map_err(|error| file.blame(error))
     }
 }

@@ -6,7 +6,7 @@ use super::event::Event;
 use crate::error::Result;
 use crate::formats::json::Cursor;
 use crate::formats::json::scalar::integer;
-use crate::formats::store::{EventTables, Names, Record};
+use crate::formats::store::{EventTables, NameCache, Names, Record};
 use crate::trace::Kind;
 use crate::trace::batch::Field;
 use crate::workers::Workers;
@@ -94,6 +94,8 @@ pub struct Launch {
     shape: Option<Shape>,
     /// A kernel's dynamic LDS, or a copy's size.
     bytes: Option<i64>,
+    /// What a copy is called that goes the way that the call asked for, to or from the host.
+    direction: Option<&'static [u8]>,
 }
 
 impl Launch {
@@ -101,7 +103,12 @@ impl Launch {
         let is_submit = role == Role::Submit;
         let bytes = integer(if is_submit { call.bytes } else { call.shared_memory });
         let shape = Shape::of(call).filter(|_| !is_submit);
-        Self { id, role, thread: call.thread(), shape, bytes }
+        let direction = match integer(call.direction).filter(|_| is_submit) {
+            Some(1) => Some(&b"Memcpy HtoD (Host -> Device)"[..]),
+            Some(2) => Some(&b"Memcpy DtoH (Device -> Host)"[..]),
+            _ => None,
+        };
+        Self { id, role, thread: call.thread(), shape, bytes, direction }
     }
 }
 
@@ -141,11 +148,19 @@ pub fn join(
         Ok(())
     })?;
     workers.advance(0)?;
+    let mut renamed = NameCache::default();
     events.edit(Kind::Copy, |copy| {
         if let Some(launch) = launch_of(copy) {
             copy.set(Field::Thread, launch.thread);
             let bytes = launch.bytes.filter(|_| launch.role == Role::Submit);
             copy.set(Field::Bytes, copy.get(Field::Bytes).or(bytes));
+            // ROCm reports pinned host memory as a device's.
+            let name = labels[copy.label() as usize].name.as_deref().unwrap_or_default();
+            if let Some(direction) = launch.direction.filter(|_| name.starts_with("Memcpy DtoD")) {
+                copy.set_label(
+                    renamed.get(direction, || names.label(Kind::Copy, None, direction))?,
+                );
+            }
         }
         Ok(())
     })

@@ -5,7 +5,9 @@ mod devices;
 mod event;
 mod format;
 mod launches;
+mod merged;
 mod process;
 mod reader;
 
 pub use format::Pytorch;
+pub use merged::drop_repeated_ranks;

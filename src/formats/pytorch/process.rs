@@ -2,15 +2,22 @@
 
 use serde_json::Value;
 
-use super::devices::Devices;
+use super::devices::{Devices, is_figure};
 use super::launches::{self, Launch};
+use super::merged::Member;
 use crate::error::Result;
 use crate::formats::json::Document;
 use crate::formats::json::scalar::{integer, unreadable};
 use crate::formats::store::{EventTables, Names, Recorded};
 use crate::memory::Grow;
-use crate::trace::recording::ProcessInfo;
+use crate::trace::Kind;
+use crate::trace::recording::{Excerpt, ProcessInfo};
+use crate::trace::span::Span;
 use crate::workers::Workers;
+
+const BAD_METADATA: &str = "the metadata that starts here is no valid JSON, or the file is cut off \
+    in it; PyTorch writes what add_metadata_json and add_metadata are given unchecked, so mend or \
+    remove that line";
 
 /// The known keys beside `traceEvents`.
 #[derive(Default)]
@@ -19,9 +26,10 @@ pub struct Header {
     base_time: i64,
     rank: Option<i64>,
     world_size: Option<i64>,
-    hostname: Option<String>,
+    pub hostname: Option<String>,
     devices: Vec<Value>,
     is_from_sdk: bool,
+    is_from_roctracer: bool,
     is_cuda: bool,
 }
 
@@ -29,6 +37,7 @@ impl Header {
     pub fn read(&mut self, document: &mut Document, key: &[u8]) -> Result<()> {
         self.has_schema |= key == b"schemaVersion";
         self.is_from_sdk |= key == b"rocprofiler-sdk_version";
+        self.is_from_roctracer |= key == b"roctracer_version";
         self.is_cuda |= key == b"cupti_version";
         match (key, document.peek()?) {
             (b"baseTimeNanoseconds", _) => {
@@ -41,9 +50,11 @@ impl Header {
                 let number = match key {
                     b"rank" => &mut self.rank,
                     b"world_size" => &mut self.world_size,
+                    _ if matches!(document.peek()?, Some(b',' | b'}')) => return Ok(()),
                     _ => return document.skip(),
                 };
-                *number = document.small(|cursor| cursor.raw().map(integer))?.filter(|it| *it >= 0);
+                let found = document.small(|cursor| cursor.lenient_raw(None).map(integer))?;
+                *number = found.filter(|number| *number >= 0);
                 Ok(())
             })?,
             (b"host_name", Some(b'"')) => {
@@ -51,11 +62,12 @@ impl Header {
                 self.hostname = name.as_str().filter(|name| !name.is_empty()).map(String::from);
             }
             (b"deviceProperties", Some(b'[')) => {
-                if let Value::Array(devices) = document.small(|cursor| cursor.value())? {
-                    self.devices = devices;
-                }
+                self.devices.clear();
+                document.array(|document| self.devices.try_push(document.properties(is_figure)?))?
             }
-            _ => document.skip()?,
+            (b"schemaVersion" | b"displayTimeUnit" | b"traceName", _) => document.skip()?,
+            _ if key.ends_with(b"_version") => document.skip()?,
+            _ => document.skip_unchecked(BAD_METADATA)?,
         }
         Ok(())
     }
@@ -83,26 +95,41 @@ impl Part {
 
     pub fn finish(
         self,
-        merged_rank: Option<i64>,
+        (member, merged_rank): (Member, Option<i64>),
         header: &Header,
         names: &Names,
         workers: &Workers,
     ) -> Result<Recorded> {
         let Self { mut events, launches, mut devices, pid, has_oversized_block } = self;
         launches::join(&mut events, launches, has_oversized_block, names, workers)?;
-        events.shift(header.base_time)?;
+        let span = events.first_start().zip(events.last_end());
+        let span = span.map(|(start, end)| Span { start, end });
+        // Kineto writes 0 for any time before its base, which is up to three months ago.
+        let is_zero_lost = span.is_some_and(|span| span.start >= Span::EARLIEST);
+        events.shift(header.base_time, |kind, duration| {
+            is_zero_lost || (duration == 0 && kind.is_gpu_work())
+        })?;
         devices.is_cuda |= header.is_cuda;
+        let is_from_sdk =
+            header.is_from_sdk || (!header.is_from_roctracer && devices.look_like_sdks());
+        devices.place_downloads(is_from_sdk, &mut events, names)?;
+        let excerpt = span.map(|span| Excerpt {
+            span,
+            events: Kind::DISJOINT.iter().map(|kind| events.count(*kind)).sum(),
+            is_merged: member != Member::Only,
+        });
         Ok(Recorded {
-            name: merged_rank.map_or(String::new(), |rank| format!("rank {rank}")),
+            name: member.name(),
             info: ProcessInfo {
                 rank: merged_rank.or(header.rank),
                 world_size: header.world_size,
                 pid,
                 hostname: header.hostname.clone(),
                 clock_hint: Some("epoch".into()),
+                excerpt,
                 ..ProcessInfo::default()
             },
-            agents: devices.agents(&header.devices, header.is_from_sdk, &mut events)?,
+            agents: devices.agents(&header.devices, is_from_sdk, &mut events)?,
             events,
             ..Recorded::default()
         })

@@ -2,27 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use memchr::memmem;
+
 use super::arguments::Arguments;
-use super::devices::HOST;
-use super::event::{Category, Event};
+use super::devices::{Devices, HOST, is_to_host};
+use super::event::{Category, Event, is_annotation};
 use super::launches::{Launch, Role, Shape};
+use super::merged::Member;
 use super::process::Part;
 use crate::error::Result;
 use crate::formats::json::scalar::{bits, integer, unescape, unreadable};
-use crate::formats::json::{Cursor, Elements};
+use crate::formats::json::{Cursor, Elements, cut_array};
 use crate::formats::store::{EventWriter, NameCache, Names};
 use crate::memory::Grow;
+use crate::storage::text::Cut;
 use crate::trace::batch::Field;
 use crate::trace::{Kind, LabelId, domain};
 
 pub struct EventReader<'a> {
     names: &'a Names,
-    /// If not, an argument `rank` is an operator's own.
     may_be_merged: bool,
     labels: [NameCache<LabelId>; Category::COUNT],
     arguments: Arguments,
-    /// By the rank that a merge gave them.
-    ranks: BTreeMap<Option<i64>, (EventWriter, Option<Part>)>,
+    ranks: BTreeMap<Member, (EventWriter, Option<Part>)>,
 }
 
 fn is_cuda_call(name: &[u8]) -> bool {
@@ -58,20 +60,25 @@ impl<'a> EventReader<'a> {
             (Kind::Allocation, _) => b"ALLOC",
             _ => event.name,
         };
-        let intern = || self.names.label(kind, domain, &unescape(name));
+        let intern = || {
+            let is_marker = category == Category::Operator && is_annotation(event.category, name);
+            let domain = if is_marker { Some(domain::MARKERS) } else { domain };
+            self.names.label(kind, domain, &unescape(name))
+        };
         let label = self.labels[category as usize].get(name, intern)?;
 
-        let is_merged = self.may_be_merged || !event.original_pid.is_empty();
-        let rank = integer(event.rank).filter(|_| is_merged);
-        let (writer, part) = self.ranks.entry(rank).or_default();
+        let (writer, part) = self.ranks.entry(Member::of(event, self.may_be_merged)).or_default();
         let part = part.get_or_insert_default();
         let mut record = writer.push(kind, label, event.span(kind == Kind::Allocation)?)?;
         if kind.is_gpu_work() {
-            let gpu = event.gpu();
-            part.devices.working.insert(gpu);
+            let (gpu, stream, queue) = (event.gpu(), event.stream(), integer(event.queue));
+            let Devices { working, downloading, has_queues, .. } = &mut part.devices;
+            if kind == Kind::Copy && is_to_host(name) { downloading } else { working }.insert(gpu);
+            *has_queues |= queue.is_some();
             record.set(Field::Agent, gpu);
-            record.set(Field::Stream, integer(event.stream));
-            record.set(Field::Queue, integer(event.queue));
+            record.set(Field::Stream, stream);
+            // Without `hsa_queue`, ROCm's `stream` is the queue. CUDA's runs kernels in order too.
+            record.set(Field::Queue, queue.or(stream.filter(|_| kind == Kind::Kernel)));
             record.set(Field::Launch, event.correlation());
         } else {
             part.pid = part.pid.or_else(|| event.pid());
@@ -115,12 +122,25 @@ impl<'a> EventReader<'a> {
 }
 
 impl Elements for EventReader<'_> {
-    type Part = Vec<(Option<i64>, Part)>;
+    type Part = Vec<(Member, Part)>;
+
+    /// A quote that is not escaped hides which brackets are in strings, so where the file is as
+    /// Kineto laid it out, its lines tell where events end.
+    fn cut(bytes: &[u8]) -> Cut {
+        const BETWEEN: &[u8] = b"},\n  {\n    \"ph\": \"X\",";
+        const END: &[u8] = b"\n  }";
+        if let Some(at) = memmem::find_iter(bytes, BETWEEN).last() {
+            return Cut::At(at + 1);
+        }
+        let first = bytes.strip_prefix(b",").unwrap_or(bytes).trim_ascii_start();
+        let is_laid_out = first.starts_with(BETWEEN[2..].trim_ascii_start());
+        let end = is_laid_out.then(|| memmem::find(bytes, END)).flatten();
+        end.map_or_else(|| cut_array(bytes), |at| Cut::At(at + END.len()))
+    }
 
     fn read(&mut self, cursor: &mut Cursor) -> Result<()> {
         cursor.peek();
         let (start, mut event) = (cursor.at, Event::default());
-        self.arguments.clear();
         event.read(cursor, &mut self.arguments)?;
         self.add(&event).inspect_err(|_| cursor.at = start)
     }

@@ -123,6 +123,7 @@ impl EventWriter {
     /// allocation too.
     #[inline]
     pub fn push(&mut self, kind: Kind, label: LabelId, span: Span) -> Result<Record<'_>> {
+        let span = Span::recorded(span.start, span.end);
         let duration = span.end.checked_sub(span.start);
         let Some(duration) = duration.filter(|duration| *duration != NULL && span.start != NULL)
         else {
@@ -168,15 +169,47 @@ impl EventTables {
         kinds.try_for_each(|(kind, chunks)| self.0.entry(kind).or_default().try_append(chunks))
     }
 
-    /// Moves every event in time.
-    pub fn shift(&mut self, nanoseconds: i64) -> Result<()> {
+    /// The latest end.
+    pub fn last_end(&self) -> Option<i64> {
+        self.0.values().flatten().map(|chunk| chunk.extent.end).max()
+    }
+
+    /// The earliest start that is not 0.
+    pub fn first_start(&self) -> Option<i64> {
+        let mut starts = Vec::new();
+        let first = |chunk: &Chunk| {
+            chunk.starts.unpack(&mut starts);
+            starts.iter().copied().filter(|start| *start != 0).min()
+        };
+        self.0.values().flatten().filter_map(first).min()
+    }
+
+    /// Moves every event in time. Of those that start at 0, `is_lost` is given the kind and the
+    /// duration, and picks those that become untimed instead.
+    pub fn shift(&mut self, nanoseconds: i64, is_lost: impl Fn(Kind, i64) -> bool) -> Result<()> {
         let moved = |time: i64| time.checked_add(nanoseconds).filter(|time| *time != NULL);
-        for chunk in self.0.values_mut().flatten() {
-            let Some((start, end)) = moved(chunk.extent.start).zip(moved(chunk.extent.end)) else {
-                bail!("its times do not fit in 64 bits");
-            };
-            chunk.extent = Span { start, end };
-            chunk.starts.shift(nanoseconds);
+        let mut columns = Columns::default();
+        for (kind, chunks) in &mut self.0 {
+            for chunk in chunks {
+                let Span { start, end } = chunk.extent;
+                let Some(extent) = moved(start).zip(moved(end)) else {
+                    bail!("its times do not fit in 64 bits");
+                };
+                if !(start..=end).contains(&0) {
+                    chunk.extent = Span { start: extent.0, end: extent.1 };
+                    chunk.starts.shift(nanoseconds);
+                    continue;
+                }
+                columns.unpack(chunk);
+                for (start, duration) in columns.starts.iter_mut().zip(&mut columns.durations) {
+                    if *start == 0 && is_lost(*kind, *duration) {
+                        *duration = 0;
+                    } else {
+                        *start += nanoseconds;
+                    }
+                }
+                *chunk = columns.pack()?;
+            }
         }
         Ok(())
     }

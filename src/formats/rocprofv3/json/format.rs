@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use memchr::memmem;
+
 use super::pc_samples::Sampled;
 use super::process::Process;
 use crate::error::Result;
-use crate::formats::format::{Claim, Format};
-use crate::formats::json::{Document, top_keys};
+use crate::formats::format::{Claim, Format, without_extension};
+use crate::formats::json::{Document, is_broken, top_keys};
 use crate::formats::store::{Names, Recorded, SampleTable};
 use crate::memory::Grow;
 use crate::storage::text::TextFile;
@@ -18,8 +20,9 @@ pub struct Rocprofv3Json;
 
 /// Such as `908_`.
 pub fn prefix(file_name: &str) -> Option<&str> {
-    let name = file_name.strip_suffix(".gz").unwrap_or(file_name);
-    name.strip_suffix("results.json").filter(|prefix| prefix.ends_with('_'))
+    without_extension(file_name, "json")?
+        .strip_suffix("results")
+        .filter(|prefix| prefix.ends_with('_'))
 }
 
 impl Format for Rocprofv3Json {
@@ -35,7 +38,9 @@ impl Format for Rocprofv3Json {
 
     fn claims_text(&self, path: &Path, head: &[u8]) -> Option<Claim> {
         let prefix = prefix(&path.file_name()?.to_string_lossy()).map(String::from);
-        top_keys(head).contains(&TOP_KEY).then_some(Claim {
+        let is_hidden =
+            || memmem::find(head, b"\"rocprofiler-sdk-tool\"").is_some() && is_broken(path, head);
+        (top_keys(head).contains(&TOP_KEY) || is_hidden()).then_some(Claim {
             prefix,
             has_events: true,
             may_have_pc_samples: true,

@@ -9,7 +9,7 @@ use crate::formats::json::scalar::bits;
 use crate::formats::json::{Cursor, Document, Elements};
 use crate::memory::{Grow, concatenate};
 use crate::trace::counters::RecordedCounter;
-use crate::trace::recorded_agent::RecordedAgent;
+use crate::trace::recorded_agent::{RecordedAgent, is_figure};
 
 /// It is read as in a record, so that a rewritten `8.0` or `"8"` matches on both sides.
 pub fn number(value: &Value) -> Option<i64> {
@@ -110,7 +110,7 @@ pub fn kinds(document: &mut Document) -> Result<Vec<Value>> {
 pub fn agents(document: &mut Document) -> Result<Vec<(i64, RecordedAgent)>> {
     let (mut agents, mut gpus) = (Vec::new(), 0);
     document.array(|document| {
-        let agent = document.small(|cursor| cursor.value())?;
+        let agent = document.properties(is_figure)?;
         let (owned, kind) = (|key| text(&agent[key]).map(String::from), number(&agent["type"]));
         let type_index = number(&agent["logical_node_type_id"]);
         let recorded = RecordedAgent {

@@ -1,0 +1,131 @@
+//! Files into which TraceLens or SGLang merged the files of several ranks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::event::Event;
+use crate::formats::json::scalar::integer;
+use crate::text;
+use crate::trace::Process;
+use crate::trace::recording::Excerpt;
+
+/// Which of a file's processes an event is of.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Member {
+    /// The file is no merge.
+    Only,
+    /// TraceLens gives each event the argument `rank`.
+    Rank(i64),
+    /// SGLang puts a label such as `[TP01-PP00]` before each pid.
+    Labelled { data: u16, stage: u16, tensor: u16 },
+}
+
+/// The label of a pid such as `"[TP01] 4001"`, and the rest.
+fn split_label(pid: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inside = pid.strip_prefix(b"\"[")?.strip_suffix(b"\"")?;
+    let end = inside.iter().position(|byte| *byte == b']')?;
+    Some((&inside[..end], inside[end + 1..].trim_ascii_start()))
+}
+
+pub fn without_label(pid: &[u8]) -> &[u8] {
+    split_label(pid).map_or(pid, |(_, rest)| rest)
+}
+
+impl Member {
+    /// Unless a file `may_be_merged`, an argument `rank` is an operator's own.
+    #[inline]
+    pub fn of(event: &Event, may_be_merged: bool) -> Self {
+        if let Some((label, _)) = split_label(event.pid) {
+            let number = |axis: &[u8]| {
+                let mut parts = label.split(|byte| *byte == b'-');
+                parts.find_map(|part| integer(part.strip_prefix(axis)?)?.try_into().ok())
+            };
+            let [data, stage, tensor] = [b"DP", b"PP", b"TP"].map(|it| number(it).unwrap_or(0));
+            return Self::Labelled { data, stage, tensor };
+        }
+        let is_merged = may_be_merged || !event.original_pid.is_empty();
+        integer(event.rank).filter(|_| is_merged).map_or(Self::Only, Self::Rank)
+    }
+
+    /// How many ranks a pipeline stage has, as far as the labels show.
+    pub fn stage_size(members: impl Iterator<Item = Self>) -> i64 {
+        let size = |member| match member {
+            Self::Labelled { tensor, .. } => i64::from(tensor) + 1,
+            _ => 1,
+        };
+        members.map(size).max().unwrap_or(1)
+    }
+
+    /// As `torch.distributed` numbers it. Each of SGLang's data-parallel replicas starts at 0.
+    pub fn rank(self, stage_size: i64) -> Option<i64> {
+        match self {
+            Self::Only => None,
+            Self::Rank(rank) => Some(rank),
+            Self::Labelled { stage, tensor, .. } => {
+                Some(i64::from(stage) * stage_size + i64::from(tensor))
+            }
+        }
+    }
+
+    /// What tells it from the others of its file.
+    pub fn name(self) -> String {
+        match self {
+            Self::Only => String::new(),
+            Self::Rank(rank) => format!("rank {rank}"),
+            Self::Labelled { data, stage, tensor } => format!("DP {data} PP {stage} TP {tensor}"),
+        }
+    }
+}
+
+fn excerpt(process: &Process) -> Option<Excerpt> {
+    process.info().excerpt
+}
+
+/// Whether a rank of a merge was made from a rank's own file. A merge may have left events out,
+/// and may have joined several files of one rank, so the events need not be equal.
+fn is_made_from(merged: &Process, own: &Process) -> bool {
+    let agree = |a: Option<i64>, b| a.zip(b).is_none_or(|(a, b)| a == b);
+    let overlap =
+        |(a, b): (Excerpt, Excerpt)| a.span.start <= b.span.end && b.span.start <= a.span.end;
+    agree(merged.info().pid, own.info().pid)
+        && agree(merged.info().rank, own.info().rank)
+        && excerpt(merged).zip(excerpt(own)).is_some_and(overlap)
+}
+
+/// A rank counts once if both a merge and its sources are there: from its own files, unless they
+/// hold less. It gives a sentence for each file that was left out, wholly or in part.
+pub fn drop_repeated_ranks(processes: &mut Vec<Process>) -> BTreeSet<String> {
+    let places = |is_merged: bool| {
+        let is_wanted = move |it: &Process| excerpt(it).is_some_and(|it| it.is_merged == is_merged);
+        processes.iter().enumerate().filter(move |(_, process)| is_wanted(process))
+    };
+    let (mut by_pid, mut by_rank) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
+    for (place, own) in places(false) {
+        own.info().pid.inspect(|pid| by_pid.entry(*pid).or_default().push(place));
+        own.info().rank.inspect(|rank| by_rank.entry(*rank).or_default().push(place));
+    }
+    let events = |place: &usize| excerpt(&processes[*place]).map_or(0, |it| it.events);
+    let mut repeats = BTreeMap::new();
+    for (place, merged) in places(true) {
+        let by_pid = merged.info().pid.and_then(|pid| by_pid.get(&pid));
+        let by_rank = merged.info().rank.and_then(|rank| by_rank.get(&rank));
+        let candidates: BTreeSet<_> = by_pid.into_iter().chain(by_rank).flatten().collect();
+        let is_source = |own: &usize| is_made_from(merged, &processes[*own]);
+        let sources: Vec<_> = candidates.into_iter().copied().filter(is_source).collect();
+        match sources.first() {
+            Some(first) if sources.iter().map(events).sum::<usize>() >= events(&place) => {
+                repeats.insert(place, *first);
+            }
+            _ => repeats.extend(sources.iter().map(|own| (*own, place))),
+        }
+    }
+    let title = |place: &usize| processes[*place].path().map(text::quote_path).unwrap_or_default();
+    let mut told = BTreeMap::new();
+    for (repeat, kept) in &repeats {
+        told.entry(title(repeat)).or_insert_with(|| title(kept));
+    }
+    let mut place = 0..;
+    processes.retain(|_| place.next().is_some_and(|place| !repeats.contains_key(&place)));
+    let sentence =
+        |(repeat, kept)| format!("{repeat} repeats ranks of other files, such as {kept}");
+    told.into_iter().map(sentence).collect()
+}
