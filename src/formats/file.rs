@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::format::Claim;
 use super::list::{Listed, formats, group_by_name};
-use super::others::{describe_database, describe_text};
+use super::others::Other;
 use crate::error::Result;
 use crate::sqlite::{RawFile, apart};
 use crate::storage::handles::read_header;
@@ -23,12 +23,10 @@ pub enum Content {
     Database(Listed, Result<Vec<Arc<Recording>>>),
     /// It is parsed with the rest of its set, once its format is chosen.
     Text(Listed, Claim),
-    /// What a database that is no trace is.
-    OtherDatabase(String),
     /// A database that is no trace, and that a writer has locked.
     Locked,
-    /// No database and no trace, with what it is if that can be told.
-    Unknown(Option<&'static str>),
+    /// No trace.
+    Other(Other),
 }
 
 pub struct InspectedFile {
@@ -74,7 +72,7 @@ fn read(version: &Arc<FileVersion>, workers: &Arc<Workers>) -> Result<Content> {
             let recordings = listed.format.recordings(&database);
             Content::Database(listed, recordings.map(|all| all.into_iter().map(Arc::new).collect()))
         }
-        None => Content::OtherDatabase(describe_database(&database.schema)),
+        None => Content::Other(Other::of_database(&database.schema)),
     })
 }
 
@@ -87,14 +85,17 @@ fn unless_trace_database(path: &Path, workers: &Workers) -> Result<Option<Conten
         Err(_) if is_other_database(path) => return Ok(Some(Content::Locked)),
         transaction => Schema::read(&transaction?)?,
     };
-    Ok(format_of(&schema).is_none().then(|| Content::OtherDatabase(describe_database(&schema))))
+    Ok(format_of(&schema).is_none().then(|| Content::Other(Other::of_database(&schema))))
 }
 
 fn read_text(path: &Path) -> Result<Content> {
     let (head, is_gzipped) = TextFile::new(path).head()?;
+    if let Some(other) = Other::of_binary(&head) {
+        return Ok(Content::Other(other));
+    }
     let claim =
         |listed: Listed| Some(Content::Text(listed, listed.format.claims_text(path, &head)?));
-    let unknown = || Content::Unknown(describe_text(path, &head, is_gzipped));
+    let unknown = || Content::Other(Other::of_text(path, &head, is_gzipped));
     Ok(formats().find_map(claim).unwrap_or_else(unknown))
 }
 

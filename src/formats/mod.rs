@@ -8,6 +8,7 @@ mod file;
 mod format;
 mod json;
 mod list;
+mod lookalikes;
 mod open;
 mod others;
 mod parsed;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::discover::Candidate;
 use super::file::{Content, InspectedFile};
 use super::list::{Listed, group_by_name};
-use super::others::OWN_TIMELINE;
+use super::lookalikes::Lookalikes;
+use super::others::Other;
 use super::rocprof_csv::is_sampling_run;
 use crate::error::{Error, Result, error};
 use crate::text;
@@ -79,6 +80,7 @@ pub fn sort(mut found: Vec<Found>) -> Result<Sorted> {
     let mut by_prefix = BTreeMap::<_, BTreeMap<usize, FileSet>>::new();
     // Of two ways to one file, the one that knows its pass stays.
     found.sort_by_key(|found| found.candidate.pass.is_none());
+    let mut others = Vec::new();
     for found in found {
         match &found.file.content {
             Content::Text(listed, claim) => {
@@ -92,7 +94,7 @@ pub fn sort(mut found: Vec<Found>) -> Result<Sorted> {
             Content::Database(listed, _) => {
                 sorted.sets.push(FileSet { listed: *listed, files: vec![found] })
             }
-            _ => sorted.pass_over(&found)?,
+            _ => others.push(found),
         }
     }
     for mut forms in by_prefix.into_values().map(BTreeMap::into_values) {
@@ -113,37 +115,31 @@ pub fn sort(mut found: Vec<Found>) -> Result<Sorted> {
         sorted.sets.push(set);
     }
     sorted.sets.sort_by_key(|set| set.listed.group);
+    let lookalikes = Lookalikes::of(if others.is_empty() { &[] } else { &sorted.sets });
+    others.iter().try_for_each(|found| sorted.pass_over(found, &lookalikes))?;
     Ok(sorted)
 }
 
 impl Sorted {
-    fn pass_over(&mut self, Found { file, candidate }: &Found) -> Result<()> {
+    fn pass_over(&mut self, Found { file, candidate }: &Found, traces: &Lookalikes) -> Result<()> {
         let path = file.path();
-        let what = match &file.content {
-            Content::OtherDatabase(what) => Some(what.as_str()),
-            Content::Unknown(what) => *what,
-            _ => Some("a locked database with no trace's tables"),
+        let other = if let Content::Other(other) = &file.content { Some(other) } else { None };
+        let what = || {
+            other.map_or("a locked database with no trace's tables".into(), |it| it.describe(path))
         };
-        let refusal = || {
-            let unknown = format!(
-                "an empty, cut or other file that is no SQLite database and has no known header; \
-                 the formats are {FORMAT_NAMES}"
-            );
-            error!("expected a trace, but found {}", what.unwrap_or(&unknown))
-                .within(file.version.title())
-        };
+        let refusal =
+            || error!("expected a trace, but found {}", what()).within(file.version.title());
         if candidate.is_named {
             return Err(refusal());
         }
-        if let (Content::Unknown(_), Some(group)) = (&file.content, group_by_name(path))
-            && what != Some(OWN_TIMELINE)
-        {
-            self.suspects.push((group, refusal()));
+        if let Some(other) = other.filter(|other| !other.is_foreign()) {
+            let by_likeness = || other.is_remnant().then(|| traces.group_of(path, other)).flatten();
+            let group = group_by_name(path).or_else(by_likeness);
+            self.suspects.extend(group.map(|group| (group, refusal())));
         }
         let is_db = path.extension().is_some_and(|extension| extension == "db");
-        let what = what.or(is_db.then_some("no SQLite database"));
-        if let (Some(what), Some(_)) = (what, &file.version.path) {
-            self.passed_over.push(format!("{} is {what}", text::quote_path(path)));
+        if file.version.path.is_some() && (is_db || other.is_none_or(Other::is_worth_a_mention)) {
+            self.passed_over.push(format!("{} is {}", text::quote_path(path), what()));
         }
         Ok(())
     }
