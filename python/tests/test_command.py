@@ -442,3 +442,16 @@ def test_the_readme_shows_what_summary_prints():
     readme = (Path(__file__).parents[2] / "README.md").read_text()
     shown = readme.split("$ rocprof-sqlite summary after\n")[1].split("...\n```")[0]
     assert len(shown) > 1000 and run("summary", "after").startswith(shown)
+
+
+@pytest.mark.parametrize("beside_database", [False, True])
+def test_summary_prints_the_rest_after_a_bad_pc_sample(tmp_path, beside_database):
+    text = Path("pc_samples/1_results.json").read_text()
+    bad = re.sub(r'"exec_mask": ?\d+', '"exec_mask": "all"', text, count=1)
+    assert bad != text
+    (tmp_path / "1_results.json").write_text(bad)
+    if beside_database:
+        (tmp_path / "1_results.db").write_bytes(Path("after/rank0_results.db").read_bytes())
+    screen = run("summary", tmp_path)
+    assert "PC samples cannot be read" in screen and "exec_mask" in screen
+    assert (GEMM[:4] if beside_database else "stencil") in screen and "Try next" in screen

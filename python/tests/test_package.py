@@ -162,6 +162,24 @@ def test_dask_counts_files_that_open_together_once(cluster, pattern):
     assert kernels == [(16, 22408)]
 
 
+def test_dask_counts_a_merged_file_and_its_sources_once(cluster, tmp_path):
+    def events(rank, start, pid):
+        place = {"ph": "X", "name": "k", "pid": pid, "ts": start, "dur": 1 + rank}
+        return [{**place, "cat": "cpu_op"}, {**place, "cat": "kernel"}]
+
+    files = {
+        "0.json": events(0, 5, 70),
+        "1.json": events(1, 5, 71),
+        "later.json": events(0, 50, 70),
+        "merged.json": events(0, 5, "[TP00] 70") + events(1, 5, "[TP01] 71"),
+    }
+    for name, held in files.items():
+        (tmp_path / name).write_text(json.dumps({"traceEvents": held}))
+    rows = rocprof_sqlite.dask.summary(sorted(tmp_path.iterdir()))
+    kernels = [(row["calls"], row["total_ns"]) for row in rows if row["domain"] == "kernels"]
+    assert kernels == [(3, 4000)]
+
+
 def test_the_python_examples_of_the_manual(cluster, capsys):
     page = Path(__file__).parents[2].joinpath("docs/tools.md").read_text()
     for block in page.split("```python\n")[1:]:

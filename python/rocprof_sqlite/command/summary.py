@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import apsw
+
 from . import sections, suggestions
 from .database import Database, Row, Scope
 from .text import heading, name, paragraph
@@ -47,6 +49,16 @@ def _findings(findings: list[Row], room: int) -> tuple[list[str], int]:
     in_order = sorted(zip(map(findings.index, ranked), blocks))
     lines = [line for _, block in in_order for line in block]
     return [heading(f"Findings{part}"), *lines], len(blocks)
+
+
+def _hotspots(database: Database, findings: list[Row], most: int) -> list[str]:
+    """Samples are parsed apart, so a fault in them leaves the other sections whole."""
+    if any(finding.rule == "unreadable_pc_samples" for finding in findings):
+        return []
+    try:
+        return sections.hotspots(database, most)
+    except apsw.SQLError as error:
+        return paragraph(f"PC samples cannot be read: {error}", most=4)
 
 
 def _topics(database: Database, findings: list[Row], parts: dict[str, list[str]]) -> list[str]:
@@ -96,7 +108,7 @@ def screen(database: Database, paths: Sequence[str], scope: Scope) -> list[str]:
         "events": [] if kernels else sections.other_events(database, TOP_KERNELS),
         "counters": sections.counters(database),
         "roofline": sections.roofline(database),
-        "hotspots": sections.hotspots(database, 3 if kernels else TOP_KERNELS),
+        "hotspots": _hotspots(database, findings, 3 if kernels else TOP_KERNELS),
     }
     topics = _topics(database, findings, parts)
 
