@@ -186,3 +186,19 @@ fn the_root_of_a_real_broadcast_is_done_early_and_is_not_the_last() {
         [[3]]
     );
 }
+
+#[test]
+fn a_run_that_is_repeated_for_counters_is_paired_apart() {
+    let file = |rank: i64, at: i64| {
+        let trace = trace().rank(rank).process("node-a", at + rank).kernel("gemm", at..at + 10);
+        trace.kernel(GENERIC, at + 10 + 50 * rank..at + 100)
+    };
+    let counted = |rank| file(rank, 1000).counter("SQ_WAVES", &[1.0]);
+    let (host, _folder) = job([
+        ("a.db", file(0, 1)),
+        ("b.db", file(1, 1)),
+        ("c.db", counted(0)),
+        ("d.db", counted(1)),
+    ]);
+    assert_rows!(host, "SELECT count(wait_ns), sum(wait_ns) FROM rocprof_collectives", [[4, 100]]);
+}

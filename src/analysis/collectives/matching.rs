@@ -10,7 +10,7 @@ use super::{Kernel, Recorded};
 use crate::analysis::peers::Peers;
 use crate::error::Result;
 use crate::memory::{Grow, try_collect};
-use crate::trace::{OfProcess, Process, Selection};
+use crate::trace::{OfProcess, Process, Repeats, Selection};
 use crate::workers::Workers;
 
 #[derive(Clone, Copy, Default)]
@@ -41,7 +41,8 @@ type Ranks<'a> = BTreeMap<(usize, Option<i64>), Vec<Entry<'a>>>;
 
 #[derive(PartialEq, Eq, Hash)]
 struct Series<'a> {
-    pass: Option<i64>,
+    /// Its counter pass, and which repeat of the program it is.
+    pass: (Option<i64>, Option<usize>),
     group: Option<&'a Group>,
     /// Only some ranks take part in these, so they must not shift the order of the others.
     is_point_to_point: bool,
@@ -56,17 +57,18 @@ pub fn find(whole: &Selection, files: &[OfProcess<Recorded>]) -> Result<Vec<Vec<
         return Ok(matches);
     }
     let (peers, mut all) = (Peers::of(whole)?, HashMap::<_, Ranks>::default());
+    let Repeats(repeats) = whole.repeats()?;
     let mut working = BTreeMap::<_, BTreeSet<_>>::new();
     for (process, recorded) in files {
         whole.workers.advance(0)?;
+        let pass = (process.pass, repeats[process.index].filter(|_| process.pass.is_none()));
         let first = peers.first_file(process).index;
         let rank = process.info().rank.filter(|_| recorded.runs_kernels);
-        working.entry(process.pass).or_default().extend(rank);
+        working.entry(pass).or_default().extend(rank);
         for (position, kernel) in recorded.kernels.iter().enumerate() {
             let own = &kernel.description;
             let is_point_to_point = own.operation.is_some_and(Operation::is_point_to_point);
-            let series =
-                Series { pass: process.pass, group: own.group.as_ref(), is_point_to_point };
+            let series = Series { pass: pass, group: own.group.as_ref(), is_point_to_point };
             let entries = all.entry(series).or_default().entry((first, kernel.gpu)).or_default();
             entries.try_push(Entry { process, kernel, position })?;
         }
