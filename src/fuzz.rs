@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
+use crate::base::error::{Result, error};
+use crate::base::workers::Workers;
 use crate::counters::eval::Evaluator;
 use crate::counters::expression::Expression;
 use crate::counters::inputs::Inputs;
-use crate::error::{Result, error};
 use crate::formats::formats;
 use crate::formats::store::{Names, Store};
 use crate::storage::pages::{self, LeafReader, PageFile, Pages, create_table};
 use crate::storage::text::TextFile;
 use crate::trace::Kind;
-use crate::trace::bound::Bound;
-use crate::trace::events::Events;
-use crate::trace::pc_samples::PcSamples;
-use crate::trace::query::Query;
-use crate::workers::Workers;
+use crate::trace::Query;
+use crate::trace::reader::events::Events;
+use crate::trace::source::pc_samples::PcSamples;
+use crate::trace::window::bound::Bound;
 
 impl PageFile for Vec<u8> {
     fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {

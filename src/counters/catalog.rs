@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex};
 use super::expression::{Expression, Program, Resolution, Scope};
 use super::mistakes::Mistake;
 use super::{Body, Definition, Definitions, core};
+use crate::base::error::{Error, Result, error};
+use crate::base::sync::lock;
+use crate::base::text;
 use crate::device::Agent;
 use crate::device::blocks::{self, Axes, Block};
-use crate::error::{Error, Result, error};
-use crate::sync::lock;
-use crate::text;
 
 /// Something that a register counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::core;
 use super::expression::Expression;
+use crate::base::error::{Error, Result, bail, error};
+use crate::base::text;
 use crate::device::Agent;
-use crate::error::{Error, Result, bail, error};
 use crate::sqlite::read_text_file;
-use crate::text;
-use crate::trace::counters::RecordedCounter;
+use crate::trace::source::counters::RecordedCounter;
 
 #[derive(Clone)]
 pub enum Body {

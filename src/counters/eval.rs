@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::Catalog;
 use super::expression::{Expression, Program, Scope, Values};
 use super::inputs::Inputs;
-use crate::error::{Error, Result, bail, error};
-use crate::text;
+use crate::base::error::{Error, Result, bail, error};
+use crate::base::text;
 
 /// Gives the device's counters. It is called only if a name is not among the values.
 pub type CatalogSource<'a> = &'a mut dyn FnMut() -> Result<Arc<Catalog>>;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::registers::{self, defined_name};
 use super::set::Pass;
 use super::{Catalog, plan};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 
 /// A job for each pass. Where the GPUs' plans may differ, each name says which GPU it is for.
 pub fn write(catalogs: &[Catalog], passes: &[Pass]) -> Result<Value> {

@@ -8,10 +8,10 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 
 use super::expression::{Layout, Values};
+use crate::base::error::{Result, bail, error};
+use crate::base::memory::room_for_tree;
+use crate::base::{limits, text};
 use crate::device::blocks::{self, Axes, Dimension};
-use crate::error::{Result, bail, error};
-use crate::memory::room_for_tree;
-use crate::{limits, text};
 
 /// Each member's name and content, in the order in which they are written.
 #[derive(Default)]

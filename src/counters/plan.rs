@@ -13,8 +13,8 @@ use foldhash::quality::FixedState;
 use super::registers::{self, Modes, defined_name};
 use super::set::{Pass, requests_for};
 use super::{Catalog, Hardware};
-use crate::error::{Result, bail};
-use crate::text;
+use crate::base::error::{Result, bail};
+use crate::base::text;
 
 /// These sum the SQ counter that is programmed just before them.
 pub const ACCUMULATORS: [&str; 2] = ["SQ_ACCUM_PREV", "SQ_ACCUM_PREV_HIRES"];

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::set::{self, Pass, Request, requests_for};
 use super::{Catalog, roofline};
-use crate::error::{Result, bail};
-use crate::text;
+use crate::base::error::{Result, bail};
+use crate::base::text;
 
 #[derive(Clone, Copy)]
 enum Preset {

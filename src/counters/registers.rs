@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::expression::Resolution;
 use super::set::{Pass, requests_for};
 use super::{Catalog, Hardware, presets};
+use crate::base::error::{Result, error};
+use crate::base::text;
 use crate::device::blocks;
-use crate::error::{Result, error};
-use crate::text;
 
 /// The ways in which a pass counts one basic counter.
 #[derive(Clone, Copy, Default, PartialEq)]

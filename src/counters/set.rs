@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::Catalog;
 use super::definitions::{member, one_or_many};
-use crate::error::{Result, bail, error};
-use crate::{limits, sqlite, text};
+use crate::base::error::{Result, bail, error};
+use crate::base::{limits, text};
+use crate::sqlite;
 
 /// One name of a set.
 #[derive(Clone, Debug)]

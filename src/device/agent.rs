@@ -130,7 +130,11 @@ impl Agent {
     /// Such as `agent 0 (gfx942)`.
     pub fn title(&self) -> String {
         let architecture = self.name.as_deref().unwrap_or("unknown architecture");
-        format!("agent {} ({})", self.gpu.unwrap_or(0), crate::text::shorten(architecture, 40))
+        format!(
+            "agent {} ({})",
+            self.gpu.unwrap_or(0),
+            crate::base::text::shorten(architecture, 40)
+        )
     }
 }
 

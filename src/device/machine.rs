@@ -4,7 +4,7 @@ use serde_json::Map;
 
 use super::probe::{self, HsaAgent, SamplingMode};
 use super::{Agent, Source, Status, topology, visibility};
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub struct Machine {
     pub agents: Vec<Agent>,

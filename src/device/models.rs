@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Agent, Source};
-use crate::error::{Result, bail};
-use crate::text;
+use crate::base::error::{Result, bail};
+use crate::base::text;
 
 /// The name, the product, the `gfx_target_version`, and then the dies, shader engines, arrays
 /// in an engine, CUs that are enabled, and CUs that an array has room for.

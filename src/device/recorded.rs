@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::{Agent, Source};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::trace::Reader;
-use crate::trace::recorded_agent::RecordedAgent;
+use crate::trace::source::recorded_agent::RecordedAgent;
 
 impl Agent {
     /// The agents of a process, by the value of `Field::Agent`.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::{Agent, Source, Status};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text;
 use crate::sqlite::read_text_file;
-use crate::text;
 
 const DRIVER_TOPOLOGY: &str = "/sys/class/kfd/kfd/topology";
 

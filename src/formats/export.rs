@@ -3,17 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::error::{Result, bail, error};
-use crate::memory::Grow;
+use crate::base::error::{Result, bail, error};
+use crate::base::memory::Grow;
+use crate::base::text;
+use crate::base::workers::Workers;
 use crate::sqlite::{RawFile, Value};
 use crate::storage::handles::read_header;
 use crate::storage::pages::has_magic;
 use crate::storage::schema::Schema;
 use crate::storage::transaction::{Location, ReadTransaction};
-use crate::text;
-use crate::trace::total::Total;
+use crate::trace::event::total::Total;
 use crate::trace::{Kind, Label};
-use crate::workers::Workers;
 
 /// "ROCS", stored as `PRAGMA application_id`.
 pub const APPLICATION_ID: u32 = 0x524f_4353;

@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::store::{Names, Recorded, SampleTable};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::storage::schema::Schema;
 use crate::storage::tables::Database;
 use crate::storage::text::TextFile;
 use crate::storage::transaction::Location;
 use crate::storage::version::FileVersion;
-use crate::trace::recording::{Origin, Recording};
-use crate::workers::Workers;
+use crate::trace::reader::recording::{Origin, Recording};
 
 /// A format has either the two methods for databases, or the two for text.
 pub trait Format: Sync {

@@ -9,8 +9,8 @@ use std::sync::{Mutex, Once};
 
 use sqlite_loadable::ext::{faux_sqlite_extension_init2, sqlite3_api_routines};
 
-use crate::error::{Error, Result, error};
-use crate::sync::lock;
+use crate::base::error::{Error, Result, error};
+use crate::base::sync::lock;
 
 static ROUTINES: AtomicPtr<sqlite3_api_routines> = AtomicPtr::new(null_mut());
 /// Not one for each thread: a worker's panic is caught on the host's thread.

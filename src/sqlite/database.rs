@@ -16,7 +16,7 @@ use super::api::{self, c_bytes, c_text, host};
 use super::shared_locks::Guarded;
 use super::vfs::{self, Main};
 use super::{RawFile, Statement, Value};
-use crate::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error};
 
 /// How long to wait for a writer. Short enough that Ctrl-C still answers within a second.
 pub(super) const BUSY_TIMEOUT_MS: i32 = 700;

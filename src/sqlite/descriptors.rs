@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::{io, thread};
 
-use crate::sync::lock;
+use crate::base::sync::lock;
 
 /// The device and inode of a file.
 pub type FileId = (u64, u64);

@@ -8,7 +8,7 @@ use sqlite_loadable::ext::{sqlite3, sqlite3_api_routines};
 
 use super::Db;
 use super::api::{adopt, c_text, guard, result_code};
-use crate::error::{Result, bail, error};
+use crate::base::error::{Result, bail, error};
 
 /// Exports the symbol that SQLite looks for, and has it call `$register(host)`.
 macro_rules! entry_point {

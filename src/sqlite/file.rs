@@ -10,8 +10,8 @@ use sqlite3ext_sys::*;
 
 use super::ReadLock;
 use super::descriptors::{Descriptor, FileId};
-use crate::error::{Error, Result, bail, error};
-use crate::text;
+use crate::base::error::{Error, Result, bail, error};
+use crate::base::text;
 
 /// SQLite's Unix layer expects reads below 128 KiB.
 const LONGEST_READ: usize = 0x1f000;

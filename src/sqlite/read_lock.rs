@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::database::BUSY_TIMEOUT_MS;
 use super::{Db, Statement, Value};
-use crate::error::Result;
-use crate::text::identifier;
+use crate::base::error::Result;
+use crate::base::text::identifier;
 
 /// While it lives, no other connection can change the schema's file, and nobody can detach it.
 pub struct ReadLock {

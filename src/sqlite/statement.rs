@@ -9,7 +9,7 @@ use sqlite3ext_sys::*;
 use super::api::{c_bytes, c_text, host};
 use super::value::{self, transient};
 use super::{Db, Value};
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub struct Statement {
     handle: *mut sqlite3_stmt,

@@ -11,8 +11,8 @@ use sqlite_loadable::ext::{sqlite3_context, sqlite3_value};
 use sqlite3ext_sys::{SQLITE_BLOB, SQLITE_FLOAT, SQLITE_INTEGER, SQLITE_TEXT, SQLITE_UTF8};
 
 use super::api::host;
-use crate::error::{Error, Result, error};
-use crate::text;
+use crate::base::error::{Error, Result, error};
+use crate::base::text;
 
 /// One of SQLite's five kinds of value.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -20,7 +20,7 @@ use super::RawFile;
 use super::api::{c_bytes, guard, host};
 use super::file::read_up_to;
 use super::shared_locks::{Guarded, LogIndex};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 
 const NAME: &CStr = c"rocprof-sqlite";
 

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::pages::{HEADER_BYTES, PageFile, Pages};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::sync::lock;
 use crate::sqlite::{FileId, HostFile, RawFile, ReadLock, file_id};
-use crate::sync::lock;
 
 /// The first bytes of a file, if it has that many.
 pub fn read_header(file: &RawFile) -> Option<[u8; HEADER_BYTES]> {

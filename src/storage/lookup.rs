@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::pages::LeafReader;
 use super::row::{Projection, Row};
 use super::scan::{Access, Scan, StatementRows};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::sqlite::Value;
 
 /// A table that is ready for lookups, from any thread that may scan it.

@@ -1,6 +1,8 @@
 //! SQLite tables, read fast: by decoding their pages, or else through statements.
 
+pub mod csv;
 pub mod handles;
+pub mod json;
 pub mod layout;
 pub mod lookup;
 pub mod pages;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::pages::record::{Record, Stored};
-use crate::error::{Error, Result, error};
-use crate::text;
+use crate::base::error::{Error, Result, error};
+use crate::base::text;
 
 /// A position that no record has.
 pub(super) const NO_FIELD: usize = usize::MAX;

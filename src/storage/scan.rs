@@ -7,11 +7,10 @@ use super::pages::record::{Record, RecordBuilder, Stored};
 use super::pages::{self, Leaf, LeafReader, Pages};
 use super::row::{NO_FIELD, Projection, Row, Substitute};
 use super::transaction::ReadTransaction;
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::text::{self, identifier};
+use crate::base::workers::Workers;
 use crate::sqlite::{ReadLock, Statement, Value};
-use crate::text;
-use crate::text::identifier;
-use crate::workers::Workers;
 
 /// Leaves in one part of a scan, which is one thread's task.
 const LEAVES_PER_PART: usize = 240;

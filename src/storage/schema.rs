@@ -6,9 +6,9 @@ use super::layout::Layout;
 use super::pages::create_table::{self, Columns};
 use super::scan::{Scan, Wanted};
 use super::transaction::ReadTransaction;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::text::identifier;
 use crate::sqlite::Value;
-use crate::text::identifier;
 
 /// The root page and the SQL of each table, by name.
 pub struct Schema(BTreeMap<String, (i64, String)>);

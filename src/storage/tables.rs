@@ -11,9 +11,9 @@ use super::scan::{Scan, Wanted};
 use super::schema::Schema;
 use super::transaction::{Location, ReadTransaction};
 use super::version::{FileVersion, changed};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::sqlite::file_id;
-use crate::workers::Workers;
 
 /// A database that is open to see what it holds.
 pub struct Database {

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::handles::{open_pages, read_header};
 use super::pages::{self, Pages};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::sqlite::{Db, ReadLock};
-use crate::workers::Workers;
 
 /// Where a database is.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
 use super::transaction::{Location, wal_path};
-use crate::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error};
+use crate::base::text;
+use crate::base::workers::Workers;
 use crate::sqlite::FileId;
-use crate::text;
-use crate::workers::Workers;
 
 /// What changes when a file does.
 #[derive(Clone, PartialEq)]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::labels::{Kind, Label};
+use super::event::labels::{Kind, Label};
 use crate::sqlite::glob_matches;
 
 #[derive(Clone, Default, PartialEq)]

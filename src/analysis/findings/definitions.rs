@@ -2,10 +2,10 @@
 
 use super::evidence::Evidence;
 use super::{Finding, Rule, Severity};
+use crate::base::error::Result;
 use crate::counters::mistakes::Mistake;
 use crate::counters::{Definitions, Layers};
 use crate::device::Agent;
-use crate::error::Result;
 use crate::trace::Reader;
 
 static RULE: Rule = Rule {

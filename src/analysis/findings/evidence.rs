@@ -4,25 +4,24 @@ use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::{Arc, Mutex};
 
-use super::idleness::Idleness;
+use super::gap_totals::Idleness;
 use super::observed::{Context, Observed, Profile, query};
 use super::reaches;
-use crate::analysis::gpu_work::{GpuWork, Utilization};
-use crate::analysis::intervals;
-use crate::analysis::steps::{self, Step};
-use crate::analysis::unmatched::Unmatched;
+use crate::analysis::time::steps::{self, Step};
+use crate::analysis::time::unmatched::Unmatched;
+use crate::analysis::time::utilization::{GpuWork, Utilization};
+use crate::base::error::Result;
+use crate::base::memory::try_collect;
+use crate::base::sync::lock;
+use crate::base::workers::Workers;
 use crate::device::Agent;
-use crate::error::Result;
-use crate::memory::try_collect;
-use crate::sync::lock;
-use crate::trace::batch::Field;
-use crate::trace::fault::Fault;
-use crate::trace::launches::Launches;
+use crate::trace::event::intervals;
+use crate::trace::reader::launches::Launches;
 use crate::trace::settings::Settings;
-use crate::trace::span::Span;
+use crate::trace::source::fault::Fault;
 use crate::trace::window::{Mode, Window};
+use crate::trace::{Field, Span};
 use crate::trace::{Kind, Label, Reader};
-use crate::workers::Workers;
 
 /// By counter and architecture: the dispatches that collected it, and whether any counted.
 pub type CounterUse = BTreeMap<(Arc<str>, String), (u64, bool)>;

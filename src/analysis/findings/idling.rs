@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::evidence::Evidence;
-use super::idleness::Idle;
+use super::gap_totals::Idle;
 use super::tally::Tally;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
-use crate::analysis::intervals;
-use crate::analysis::timeline::{Activity, Class};
-use crate::text;
-use crate::text::counted;
-use crate::trace::runtime_calls::{Effect, waited_for_copy};
-use crate::trace::span::Span;
+use crate::base::text::{self, counted};
+use crate::execution::gpu_work::{Activity, Class};
+use crate::trace::Span;
+use crate::trace::event::intervals;
+use crate::trace::event::runtime_calls::{Effect, waited_for_copy};
 use crate::trace::{Kind, Label, LabelId};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 4] =

@@ -7,10 +7,10 @@ use super::observed::Profile;
 use super::tally::Tally;
 use super::variation::{steady_kernel_time, steady_time};
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share};
-use crate::analysis::timeline::{Activity, Class};
-use crate::text::counted;
+use crate::base::text::counted;
+use crate::execution::gpu_work::{Activity, Class};
 use crate::trace::Label;
-use crate::trace::span::Span;
+use crate::trace::Span;
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] = [tiny_kernels, small_grid, scratch_use];
 

@@ -5,7 +5,7 @@
 
 mod definitions;
 mod evidence;
-mod idleness;
+mod gap_totals;
 mod idling;
 mod kernels;
 mod observed;
@@ -22,9 +22,9 @@ mod variation;
 use std::collections::BTreeMap;
 
 use self::evidence::Evidence;
-use super::peers::Peers;
-use crate::error::{Error, Result};
-use crate::text;
+use super::distributed::peers::Peers;
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::trace::{Kind, Label, Process, Repeats, Selection};
 
 /// Findings of one rule that are reported for the whole trace.

@@ -6,18 +6,16 @@ use std::mem::take;
 use foldhash::HashMap;
 
 use super::tally::Tally;
-use crate::analysis::by_label::ByLabel;
-use crate::analysis::listing::Shape;
-use crate::analysis::statistics::duration_percentile;
-use crate::error::Result;
-use crate::memory::Grow;
-use crate::trace::agents::{Agents, gpu_fields};
-use crate::trace::batch::{Event, Field};
-use crate::trace::fault::FlawCounts;
-use crate::trace::launches::Launches;
-use crate::trace::query::Query;
-use crate::trace::span::Span;
+use crate::analysis::events::by_label::ByLabel;
+use crate::analysis::events::listing::Shape;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::statistics::duration_percentile;
+use crate::trace::reader::agents::{Agents, gpu_fields};
+use crate::trace::reader::launches::Launches;
+use crate::trace::source::fault::FlawCounts;
 use crate::trace::window::Window;
+use crate::trace::{Event, Field, Query, Span};
 use crate::trace::{Kind, LabelId, Reader};
 
 /// The kernels, copies or host calls of one label.

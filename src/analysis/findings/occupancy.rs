@@ -6,10 +6,10 @@ use super::evidence::Evidence;
 use super::kernels::is_tunable;
 use super::variation::{steady_kernel_time, steady_time};
 use super::{Finding, Rule, Severity, name, reaches, share};
-use crate::analysis::occupancy::{self, Row};
+use crate::analysis::kernels::occupancy::{self, Row};
+use crate::base::error::Result;
+use crate::base::text::counted;
 use crate::device::occupancy::Limiter;
-use crate::error::Result;
-use crate::text::counted;
 use crate::trace::{Label, Reader};
 
 static RULE: Rule = Rule {

@@ -1,8 +1,8 @@
 //! What do a kernel's counters say of it?
 
 use super::{Finding, Rule, Severity, name, reaches, share};
-use crate::analysis::roofline::{self, BOUND_PERCENT, Bound, Row};
-use crate::error::Result;
+use crate::analysis::kernels::roofline::{self, BOUND_PERCENT, Bound, Row};
+use crate::base::error::Result;
 use crate::trace::Selection;
 
 /// For a trace that has counters.

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 
 use super::evidence::{CounterUse, Evidence};
 use super::{Finding, Rule, Severity, reaches, time};
-use crate::analysis::peers::Peers;
+use crate::analysis::distributed::peers::Peers;
+use crate::base::text::{self, counted};
 use crate::counters::plan::ACCUMULATORS;
-use crate::text;
-use crate::text::counted;
 use crate::trace::{OfProcess, Trace};
 
 /// The little that is kept of a process's evidence.

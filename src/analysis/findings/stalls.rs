@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Finding, MOST_PER_RULE, Rule, Severity, name, reaches};
-use crate::analysis::hotspots::{self, Level, Row};
-use crate::error::Result;
-use crate::text;
+use crate::analysis::kernels::hotspots::{self, Level, Row};
+use crate::base::error::Result;
+use crate::base::text;
 use crate::trace::{Process, Selection};
 
 const LEAST_SAMPLES: u64 = 100;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
-use crate::analysis::collectives;
-use crate::analysis::gpu_work::Utilization;
-use crate::analysis::peers::Peers;
-use crate::error::Result;
-use crate::text;
+use crate::analysis::distributed::collectives;
+use crate::analysis::distributed::peers::Peers;
+use crate::analysis::time::utilization::Utilization;
+use crate::base::error::Result;
+use crate::base::text;
 use crate::trace::{Kind, Selection};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 2] = [exposed_communication, copying];

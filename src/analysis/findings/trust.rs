@@ -2,9 +2,9 @@
 
 use super::evidence::{Evidence, QueueUse};
 use super::{Finding, Rule, Severity, on_gpu, reaches, share, time};
-use crate::analysis::unmatched::Unmatched;
-use crate::text::{counted, series};
-use crate::trace::fault::Fault;
+use crate::analysis::time::unmatched::Unmatched;
+use crate::base::text::{counted, series};
+use crate::trace::source::fault::Fault;
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 7] = [
     ends_before_start,

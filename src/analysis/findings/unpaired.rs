@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Finding, Rule, Severity, name};
-use crate::analysis::metrics::pairing;
-use crate::error::Result;
-use crate::text::counted;
+use crate::analysis::kernels::metrics::pairing;
+use crate::base::error::Result;
+use crate::base::text::counted;
 use crate::trace::{Label, Selection};
 
 static RULE: Rule = Rule {

@@ -6,10 +6,10 @@ use super::evidence::Evidence;
 use super::observed::Profile;
 use super::tally::Tally;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
-use crate::analysis::steps::Step;
-use crate::analysis::warm_up;
-use crate::text;
-use crate::trace::runtime_calls::Effect;
+use crate::analysis::kernels::warm_up;
+use crate::analysis::time::steps::Step;
+use crate::base::text;
+use crate::trace::event::runtime_calls::Effect;
 use crate::trace::{Kind, Label};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] = [slow_first_call, outliers, step_drift];

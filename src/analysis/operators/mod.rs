@@ -1,7 +1,11 @@
 //! PyTorch's operators by name and inputs, with the GPU work that they launched.
 
 mod flops;
+pub mod launched;
 mod naming;
+pub mod range_rows;
+pub mod ranges;
+pub mod surroundings;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -9,12 +13,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::launched::Launched;
-use super::ranges::{ArgumentKeys, Range, Ranges};
-use crate::error::Result;
-use crate::memory::{Grow, room_for_tree};
-use crate::trace::query::Domains;
-use crate::trace::span::nanoseconds;
+use self::launched::Launched;
+use self::ranges::{ArgumentKeys, Range, Ranges};
+use crate::base::error::Result;
+use crate::base::memory::{Grow, room_for_tree};
+use crate::trace::event::span::nanoseconds;
+use crate::trace::source::query::Domains;
 use crate::trace::{Label, Reader, Selection, domain};
 
 pub struct Row {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Expression, Operator, Reduction, Resolution, Selector};
+use crate::base::error::{Error, Result, bail, error};
+use crate::base::{limits, text};
 use crate::device::blocks::Dimension;
-use crate::error::{Error, Result, bail, error};
-use crate::{limits, text};
 
 const REDUCTIONS: [(&str, Reduction); 5] = [
     ("sum", Reduction::Sum),

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::{Expression, Reduction, Values};
+use crate::base::error::{Error, Result, bail};
+use crate::base::{limits, text};
 use crate::device::blocks::{self, Axes, Dimension};
-use crate::error::{Error, Result, bail};
-use crate::{limits, text};
 
 /// What the names of an expression mean.
 pub trait Scope {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Operator, Reduction, Selector};
+use crate::base::error::{Result, bail};
 use crate::device::blocks::{self, Axes, Dimension};
-use crate::error::{Result, bail};
 
 /// What is known about the coordinates of a list. No axis has extent 1.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use crate::text;
+use crate::base::text;
 
 /// # Safety
 /// `name` is a C string or null.

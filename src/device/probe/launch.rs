@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, HSA, Question, candidates, host};
-use crate::{limits, text};
+use crate::base::{limits, text};
 
 /// Holds the `Request` as JSON, in the child's environment only.
 pub const REQUEST_VARIABLE: &str = "ROCPROF_SQLITE_REQUEST";

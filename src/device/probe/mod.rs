@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 pub use self::hsa::{HsaAgent, SamplingMode, Survey};
 use super::blocks::{Block, Topology};
 use super::{Status, rocm};
-use crate::sync::lock;
-use crate::text;
+use crate::base::sync::lock;
+use crate::base::text;
 
 const HSA: &str = "libhsa-runtime64.so";
 const AQLPROFILE: &str = "libhsa-amd-aqlprofile64.so";

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use crate::error::Result;
-use crate::formats::json::Cursor;
+use crate::base::error::Result;
 use crate::formats::store::{NameCache, Names};
+use crate::storage::json::Cursor;
 
 /// No id of a single event is among them, so that most events share their arguments with others.
 const KEPT: [&str; 19] = [

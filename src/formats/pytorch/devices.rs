@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 use serde_json::{Map, Value, json};
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::store::{EventTables, Names};
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::trace::recorded_agent::RecordedAgent;
+use crate::trace::source::recorded_agent::RecordedAgent;
 
 /// The agent of allocations in the host's memory, as PyTorch numbers it.
 pub const HOST: i64 = -1;

@@ -6,10 +6,10 @@ use memchr::memmem;
 
 use super::arguments::Arguments;
 use super::merged;
-use crate::error::{Error, Result, error};
-use crate::formats::json::Cursor;
-use crate::formats::json::scalar::{integer, thousandths, unreadable};
-use crate::trace::span::Span;
+use crate::base::error::{Error, Result, error};
+use crate::storage::json::Cursor;
+use crate::storage::json::scalar::{integer, thousandths, unreadable};
+use crate::trace::Span;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Category {

@@ -9,12 +9,12 @@ use super::event::Category;
 use super::merged::Member;
 use super::process::{Header, Part};
 use super::reader::EventReader;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::formats::format::{Claim, Format};
-use crate::formats::json::{Cursor, Document, is_broken, top_keys};
 use crate::formats::store::{Names, Recorded};
+use crate::storage::json::{Cursor, Document, is_broken, top_keys};
 use crate::storage::text::TextFile;
-use crate::workers::Workers;
 
 pub struct Pytorch;
 

@@ -3,13 +3,13 @@
 use memchr::memmem;
 
 use super::event::Event;
-use crate::error::Result;
-use crate::formats::json::Cursor;
-use crate::formats::json::scalar::integer;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::formats::store::{EventTables, NameCache, Names, Record};
+use crate::storage::json::Cursor;
+use crate::storage::json::scalar::integer;
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::workers::Workers;
 
 /// No GPU runs a workgroup of more work-items.
 const LARGEST_WORKGROUP: u128 = 1024;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::event::Event;
-use crate::formats::json::scalar::integer;
-use crate::text;
+use crate::base::text;
+use crate::storage::json::scalar::integer;
 use crate::trace::Process;
-use crate::trace::recording::Excerpt;
+use crate::trace::reader::recording::Excerpt;
 
 /// Which of a file's processes an event is of.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

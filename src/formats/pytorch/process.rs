@@ -5,15 +5,15 @@ use serde_json::Value;
 use super::devices::{Devices, is_figure};
 use super::launches::{self, Launch};
 use super::merged::Member;
-use crate::error::Result;
-use crate::formats::json::Document;
-use crate::formats::json::scalar::{integer, unreadable};
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::workers::Workers;
 use crate::formats::store::{EventTables, Names, Recorded};
-use crate::memory::Grow;
+use crate::storage::json::Document;
+use crate::storage::json::scalar::{integer, unreadable};
 use crate::trace::Kind;
-use crate::trace::recording::{Excerpt, ProcessInfo};
-use crate::trace::span::Span;
-use crate::workers::Workers;
+use crate::trace::Span;
+use crate::trace::reader::recording::{Excerpt, ProcessInfo};
 
 const BAD_METADATA: &str = "the metadata that starts here is no valid JSON, or the file is cut off \
     in it; PyTorch writes what add_metadata_json and add_metadata are given unchecked, so mend or \

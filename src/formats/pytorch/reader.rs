@@ -10,13 +10,13 @@ use super::event::{Category, Event, is_annotation};
 use super::launches::{Launch, Role, Shape};
 use super::merged::Member;
 use super::process::Part;
-use crate::error::Result;
-use crate::formats::json::scalar::{bits, integer, unescape, unreadable};
-use crate::formats::json::{Cursor, Elements, cut_array};
+use crate::base::error::Result;
+use crate::base::memory::Grow;
 use crate::formats::store::{EventWriter, NameCache, Names};
-use crate::memory::Grow;
+use crate::storage::json::scalar::{bits, integer, unescape, unreadable};
+use crate::storage::json::{Cursor, Elements, cut_array};
 use crate::storage::text::Cut;
-use crate::trace::batch::Field;
+use crate::trace::Field;
 use crate::trace::{Kind, LabelId, domain};
 
 pub struct EventReader<'a> {

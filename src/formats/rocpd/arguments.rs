@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::error::Result;
-use crate::memory::Grow;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::text;
 use crate::storage::lookup::Lookup;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::text;
 
 /// What a traced call such as `execve` would call the environment.
 const ENVIRONMENT: [&str; 4] = ["env", "envp", "environ", "environment"];

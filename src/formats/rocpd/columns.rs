@@ -1,8 +1,8 @@
 //! Where each kind of event keeps each of its fields.
 
 use crate::storage::scan::Wanted::{self, Optional, Required, Skipped};
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
 
 pub fn table(kind: Kind) -> &'static str {
     match kind {

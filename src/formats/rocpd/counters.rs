@@ -6,13 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::runs::{Run, Runs};
-use super::{replay, sampled};
-use crate::error::Result;
-use crate::memory::{Grow, try_collect};
+use super::{counter_samples, replay};
+use crate::base::error::Result;
+use crate::base::memory::{Grow, try_collect};
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
-use crate::trace::events::Events;
+use crate::trace::reader::events::Events;
+use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
 
 /// A run that belongs to a dispatch.
 struct Placed<'a> {
@@ -94,11 +94,11 @@ pub fn exist(tables: &Tables, events: Events) -> Result<bool> {
     }
     let is_hardware = |counter: &RecordedCounter| {
         [&counter.block, &counter.expression].into_iter().flatten().any(|text| !text.is_empty())
-            || counter.name.as_deref().and_then(sampled::parse_track).is_some()
+            || counter.name.as_deref().and_then(counter_samples::parse_track).is_some()
     };
     Ok(!has_rows("sample", "id")?
         || definitions(tables)?.values().any(is_hardware)
-        || !sampled::sample_events(events)?.is_empty())
+        || !counter_samples::sample_events(events)?.is_empty())
 }
 
 pub fn values(
@@ -128,7 +128,7 @@ pub fn values(
         order.try_push(Placed { dispatch, counter, run, values })?;
     }
     if order.is_empty() {
-        return sampled::values(events, &parts, &counters, dispatches);
+        return counter_samples::values(events, &parts, &counters, dispatches);
     }
     let key = |placed: &Placed| (placed.dispatch, placed.run.rowids.start);
     tables.workers.sort(&mut order, &|a, b| key(a).cmp(&key(b)))?;

@@ -6,18 +6,17 @@ use super::audit::{Audit, References};
 use super::columns;
 use super::naming::{NameTables, Named, Namer};
 use super::symbols::Symbols;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::storage::lookup::{Index, Lookup};
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::scan::{Rows, Scan};
 use crate::storage::tables::Tables;
-use crate::trace::batch::{Batch, Field};
-use crate::trace::labels::Labels;
-use crate::trace::query::{Naming, Query};
+use crate::trace::event::labels::Labels;
+use crate::trace::source::query::Naming;
 use crate::trace::source::{Cursor, EventScan};
-use crate::trace::span::Span;
 use crate::trace::window::Window;
+use crate::trace::{Batch, Field, Query, Span};
 use crate::trace::{Kind, Label};
 
 // The first columns of a scan. `THREAD`, `AGENT` and `QUEUE` are read for an audit.

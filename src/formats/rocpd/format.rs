@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::metadata::process_info;
 use super::source::Stored;
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::formats::format::{Format, origin};
 use crate::storage::schema::Schema;
 use crate::storage::tables::Database;
-use crate::trace::recording::Recording;
+use crate::trace::reader::recording::Recording;
 
 /// The tables that are read, each named `rocpd_<this><suffix>`.
 const TABLES: [&str; 17] = [

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use crate::error::Result;
-use crate::memory::room_for_tree;
+use crate::base::error::Result;
+use crate::base::memory::room_for_tree;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::trace::recorded_agent::RecordedAgent;
-use crate::trace::recording::ProcessInfo;
-use crate::trace::span::Span;
+use crate::trace::Span;
+use crate::trace::reader::recording::ProcessInfo;
+use crate::trace::source::recorded_agent::RecordedAgent;
 
 /// The variables that launchers put a rank in. The first that is set counts.
 const RANK_VARIABLES: [&str; 14] = [

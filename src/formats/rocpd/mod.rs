@@ -3,17 +3,17 @@
 mod arguments;
 mod audit;
 mod columns;
+mod counter_samples;
 mod counters;
 mod events;
 mod format;
 mod metadata;
 mod naming;
+mod pauses;
+mod readings;
 mod replay;
 mod runs;
-mod sampled;
-mod samples;
 mod source;
-mod switches;
 mod symbols;
 
 pub use format::{Rocpd, is_anchor_table};

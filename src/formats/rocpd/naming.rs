@@ -5,14 +5,15 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::Deserialize;
 
-use crate::error::Result;
-use crate::memory::Tally;
+use crate::base::error::Result;
+use crate::base::memory::Tally;
+use crate::base::text;
 use crate::storage::lookup::{Index, Lookup};
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::text;
-use crate::trace::labels::{Labels, category_domain, domain};
-use crate::trace::query::{Domains, Query};
+use crate::trace::Query;
+use crate::trace::event::labels::{Labels, category_domain, domain};
+use crate::trace::source::query::Domains;
 use crate::trace::{Kind, Label, LabelId};
 
 /// Distinct names, and distinct marker records, that one thread remembers.

@@ -9,11 +9,11 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::error::Result;
-use crate::memory::room_for_tree;
+use crate::base::error::Result;
+use crate::base::memory::room_for_tree;
 use crate::storage::scan::Wanted::Optional;
 use crate::storage::tables::Tables;
-use crate::trace::counters::RecordedCounter;
+use crate::trace::source::counters::RecordedCounter;
 
 /// The number of groups that each counter is in. Empty unless kernels were replayed.
 pub fn groups(tables: &Tables) -> Result<HashMap<String, usize>> {

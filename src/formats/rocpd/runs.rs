@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::memory::Grow;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;

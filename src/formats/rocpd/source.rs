@@ -7,22 +7,21 @@ use foldhash::HashMap;
 
 use super::arguments::Arguments;
 use super::events::TableScan;
-use super::{audit, counters, metadata, samples, switches, symbols};
-use crate::error::Result;
+use super::{audit, counters, metadata, pauses, readings, symbols};
+use crate::base::error::Result;
+use crate::base::sync::lock;
+use crate::base::workers::Workers;
 use crate::storage::tables::{FoundTables, Tables};
-use crate::sync::lock;
-use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
-use crate::trace::events::Events;
-use crate::trace::fault::{Fault, FlawCounts};
-use crate::trace::labels::Labels;
-use crate::trace::query::Query;
-use crate::trace::recorded_agent::RecordedAgent;
-use crate::trace::registers::RecordedRegisters;
-use crate::trace::samples::Sample;
+use crate::trace::event::labels::Labels;
+use crate::trace::reader::events::Events;
+use crate::trace::reader::timing::{self, Timing};
+use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
+use crate::trace::source::fault::{Fault, FlawCounts};
+use crate::trace::source::readings::Sample;
+use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::source::{EventScan, Opener, Source};
-use crate::trace::span::Span;
-use crate::trace::timing::{self, Timing};
-use crate::workers::Workers;
+use crate::trace::{Query, Span};
 
 pub struct Stored {
     pub tables: FoundTables,
@@ -76,7 +75,7 @@ impl Source for Opened {
     }
 
     fn switches(&self) -> Result<Vec<(Span, bool)>> {
-        switches::read(&self.tables)
+        pauses::read(&self.tables)
     }
 
     fn registers(&self) -> Result<RecordedRegisters> {
@@ -111,7 +110,7 @@ impl Source for Opened {
     }
 
     fn samples(&self) -> Result<Vec<Sample>> {
-        samples::read(&self.tables, Events::new(self, &self.tables.workers))
+        readings::read(&self.tables, Events::new(self, &self.tables.workers))
     }
 
     fn faults(&self, flaws: &FlawCounts) -> Vec<Fault> {

@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::storage::lookup::{Index, Lookup};
 use crate::storage::scan::Wanted::Optional;
 use crate::storage::tables::Tables;
-use crate::trace::registers::RecordedRegisters;
+use crate::trace::source::registers::RecordedRegisters;
 
 /// In the order of `Field::REGISTERS`.
 type Registers = [Option<i64>; 3];

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::error::Result;
-use crate::formats::csv::{Column, Header, fold};
-use crate::trace::batch::Field;
+use crate::base::error::Result;
+use crate::storage::csv::{Column, Header, fold};
+use crate::trace::Field;
 
 const DISPATCH: &[&str] = &["Dispatch_ID", "Index"];
 const NAME: &[&str] = &["Kernel_Name", "KernelName"];

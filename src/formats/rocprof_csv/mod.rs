@@ -11,12 +11,12 @@ use std::path::Path;
 use self::layout::is_dispatch_header;
 use self::processes::Processes;
 use self::system::System;
-use super::csv::Header;
 use super::format::{Claim, Format};
 use super::store::{Names, Recorded};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
+use crate::storage::csv::Header;
 use crate::storage::text::TextFile;
-use crate::workers::Workers;
 
 const JOINED: &str = "pmc_perf.csv";
 const SYSTEM: &str = "sysinfo.csv";

@@ -8,19 +8,19 @@ use foldhash::HashMap;
 use super::layout::{FIELDS, Layout, is_dispatch_header};
 use super::rows::{Context, CounterNames, Dispatch, Parsed, RowReader};
 use super::system::System;
-use crate::error::Result;
-use crate::formats::csv::Table;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::sync::lock;
+use crate::base::text;
+use crate::base::workers::Workers;
 use crate::formats::store::{Counters, EventWriter, Names, Recorded};
-use crate::memory::Grow;
+use crate::storage::csv::Table;
 use crate::storage::text::TextFile;
-use crate::sync::lock;
-use crate::text;
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::trace::counters::RecordedCounter;
-use crate::trace::fault::Fault;
-use crate::trace::registers::RecordedRegisters;
-use crate::workers::Workers;
+use crate::trace::source::counters::RecordedCounter;
+use crate::trace::source::fault::Fault;
+use crate::trace::source::registers::RecordedRegisters;
 
 #[derive(Default)]
 struct Process {

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 
 use super::layout::{FIELDS, Layout, split_instance};
-use crate::error::Result;
-use crate::formats::csv::Row;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::sync::lock;
+use crate::base::text;
 use crate::formats::store::{NameCache, Names};
-use crate::memory::Grow;
-use crate::sync::lock;
-use crate::text;
-use crate::trace::span::Span;
+use crate::storage::csv::Row;
+use crate::trace::Span;
 use crate::trace::{Kind, LabelId};
 
 /// Each counter's name and whether it is summed, numbered as they are met.

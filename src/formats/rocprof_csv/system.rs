@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value};
 
-use crate::error::{Error, Result};
-use crate::formats::csv::{Header, Row, Table};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::base::workers::Workers;
+use crate::storage::csv::{Header, Row, Table};
 use crate::storage::text::TextFile;
-use crate::text;
-use crate::trace::fault::Fault;
-use crate::trace::recorded_agent::RecordedAgent;
-use crate::trace::recording::ProcessInfo;
-use crate::workers::Workers;
+use crate::trace::reader::recording::ProcessInfo;
+use crate::trace::source::fault::Fault;
+use crate::trace::source::recorded_agent::RecordedAgent;
 
 /// Each property as rocprofiler-sdk names it, if it has one, with its columns in newer and older
 /// files.

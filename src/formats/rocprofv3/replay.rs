@@ -3,10 +3,10 @@
 
 use foldhash::HashMap;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::store::{Record, Recorded};
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
 
 /// Keeps the earliest run of each dispatch.
 pub fn drop_replays(recorded: &mut Recorded) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::text;
 use crate::formats::store::Names;
-use crate::text;
-use crate::trace::pc_samples::{Method, Site};
+use crate::trace::source::pc_samples::{Method, Site};
 
 const TYPE_PREFIX: &[u8] = b"ROCPROFILER_PC_SAMPLING_INSTRUCTION_TYPE_";
 const REASON_PREFIX: &[u8] = b"ROCPROFILER_PC_SAMPLING_INSTRUCTION_NOT_ISSUED_REASON_";

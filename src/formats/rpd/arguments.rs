@@ -5,12 +5,12 @@ use foldhash::HashSet;
 use serde_json::{Value, json};
 
 use super::strings::hexadecimal;
-use crate::error::Result;
-use crate::formats::json::scalar::bits;
+use crate::base::error::Result;
+use crate::base::{limits, text};
 use crate::formats::store::EventTables;
+use crate::storage::json::scalar::bits;
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::{limits, text};
 
 #[derive(Clone, Copy, Default)]
 pub struct Arguments {

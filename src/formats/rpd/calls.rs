@@ -8,17 +8,16 @@ use memchr::memmem;
 use super::arguments::Arguments;
 use super::parts::{self, Owner, Writers};
 use super::strings::{self, Meanings};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::text;
 use crate::formats::store::{EventTables, Names};
-use crate::memory::Grow;
 use crate::storage::lookup::Lookup;
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::text;
-use crate::trace::batch::Field;
-use crate::trace::labels::category_domain;
-use crate::trace::span::Span;
+use crate::trace::event::labels::category_domain;
+use crate::trace::{Field, Span};
 use crate::trace::{Kind, LabelId, domain};
 
 /// The calls of one part of the table.
@@ -114,7 +113,7 @@ impl Reader<'_> {
         })?;
         let mut argument_text = || strings::bytes(&mut self.argument_strings, arguments);
         let writer = writers.entry(Some(row.required(1)?)).or_default();
-        let blame = |error: crate::error::Error| row.fault(&error.to_string());
+        let blame = |error: crate::base::error::Error| row.fault(&error.to_string());
         match role {
             Role::Overhead => {}
             Role::Marker => {

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use super::read::read;
-use crate::budget::Spilling;
-use crate::error::Result;
+use crate::base::budget::Spilling;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::formats::format::{Format, origin};
 use crate::formats::store::Store;
 use crate::storage::schema::Schema;
 use crate::storage::tables::{Database, FoundTables};
 use crate::storage::version::changed;
-use crate::trace::labels::Labels;
-use crate::trace::recording::Recording;
+use crate::trace::event::labels::Labels;
+use crate::trace::reader::recording::Recording;
 use crate::trace::source::{Opener, Source};
-use crate::workers::Workers;
 
 /// The tables that are read, each named `rocpd_<this>`.
 const TABLES: [&str; 9] =

@@ -3,13 +3,13 @@
 use super::calls::Notes;
 use super::parts;
 use super::strings::{self, Meanings, hexadecimal};
-use crate::error::Result;
-use crate::memory::{Grow, concatenate};
+use crate::base::error::Result;
+use crate::base::memory::{Grow, concatenate};
 use crate::storage::lookup::Lookup;
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{self, Optional, Required};
 use crate::storage::tables::Tables;
-use crate::trace::span::Span;
+use crate::trace::Span;
 
 #[derive(Clone, Copy)]
 pub struct Link {

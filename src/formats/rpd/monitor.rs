@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::storage::scan::Wanted::Optional;
 use crate::storage::tables::Tables;
-use crate::trace::samples::{Sample, Sensor};
+use crate::trace::source::readings::{Sample, Sensor};
 
 /// The file records none.
 fn unit(name: &str) -> Option<&'static str> {

@@ -6,14 +6,13 @@ use super::calls::session;
 use super::launches::Launches;
 use super::parts::{self, Owner, Writers};
 use super::strings::{self, Meanings};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::store::{EventTables, Names, Record};
 use crate::storage::lookup::{Index, Lookup};
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::trace::batch::Field;
-use crate::trace::span::Span;
+use crate::trace::{Field, Span};
 use crate::trace::{Kind, LabelId};
 
 /// What one part of the table holds beside its events.

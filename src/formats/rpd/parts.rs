@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::workers::Workers;
 use crate::formats::store::{EventTables, EventWriter};
-use crate::memory::Grow;
 use crate::storage::row::Row;
 use crate::storage::scan::{Rows, Scan};
-use crate::workers::Workers;
 
 /// A pid, or None for work that cannot be tied to any.
 pub type Owner = Option<i64>;

@@ -6,17 +6,17 @@ use super::launches::Launches;
 use super::operations::{self, Owners};
 use super::parts::Owner;
 use super::{arguments, calls, monitor, strings};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
+use crate::base::memory::Grow;
+use crate::base::text;
 use crate::formats::store::{Names, Recorded, Store};
-use crate::memory::Grow;
 use crate::storage::scan::Wanted::Required;
 use crate::storage::tables::Tables;
-use crate::text;
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::trace::counters::RecordedCounter;
-use crate::trace::fault::Fault;
-use crate::trace::recorded_agent::RecordedAgent;
+use crate::trace::source::counters::RecordedCounter;
+use crate::trace::source::fault::Fault;
+use crate::trace::source::recorded_agent::RecordedAgent;
 
 type Processes = BTreeMap<Owner, Recorded>;
 

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::storage::lookup::{Index, Lookup};
 use crate::storage::scan::Wanted::Required;
 use crate::storage::tables::Tables;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::memory::Grow;
-use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
 
 /// Neighbouring values of one measurement of a kernel.
 #[derive(Serialize, Deserialize)]
@@ -25,9 +25,9 @@ pub struct Counters {
     definitions: Vec<(RecordedCounter, bool)>,
     ids: HashMap<Option<Arc<str>>, u32>,
     runs: Vec<Run>,
-    #[serde(with = "crate::spill::numbers")]
+    #[serde(with = "crate::base::spill::numbers")]
     counters: Vec<u32>,
-    #[serde(with = "crate::spill::numbers")]
+    #[serde(with = "crate::base::spill::numbers")]
     values: Vec<f64>,
 }
 

@@ -4,13 +4,11 @@ mod counters;
 mod names;
 mod pc_samples;
 mod recorded;
-mod scan;
 mod source;
-mod tables;
 
+pub use crate::trace::store::tables::{EventTables, EventWriter, Record};
 pub use counters::Counters;
 pub use names::{NameCache, Names};
 pub use pc_samples::{SampleChunk, SampleTable, SampleWriter, Sites};
 pub use recorded::Recorded;
 pub use source::Store;
-pub use tables::{EventTables, EventWriter, Record};

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, bail};
-use crate::memory::{Grow, Tally};
-use crate::sync::lock;
-use crate::trace::labels::Labels;
+use crate::base::error::{Result, bail};
+use crate::base::memory::{Grow, Tally};
+use crate::base::sync::lock;
+use crate::base::{limits, text};
+use crate::trace::event::labels::Labels;
 use crate::trace::{Kind, Label, LabelId};
-use crate::{limits, text};
 
 /// What one thread remembers, in bytes of text.
 const MOST_CACHED_BYTES: usize = 4 << 20;

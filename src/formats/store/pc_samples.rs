@@ -6,12 +6,12 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::names::NameCache;
-use crate::error::{Result, bail};
-use crate::memory::{Grow, concatenate, try_collect};
-use crate::sync::lock;
-use crate::trace::batch::NULL;
-use crate::trace::packed::Packed;
-use crate::trace::pc_samples::{PcSample, PcSamples, Site};
+use crate::base::error::{Result, bail};
+use crate::base::memory::{Grow, concatenate, try_collect};
+use crate::base::sync::lock;
+use crate::trace::event::batch::NULL;
+use crate::trace::source::pc_samples::{PcSample, PcSamples, Site};
+use crate::trace::store::packed::Packed;
 
 const CHUNK_ROWS: usize = 2048;
 

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
-use super::tables::EventTables;
 use crate::trace::Kind;
-use crate::trace::fault::Fault;
-use crate::trace::recorded_agent::RecordedAgent;
-use crate::trace::recording::ProcessInfo;
-use crate::trace::registers::RecordedRegisters;
-use crate::trace::samples::Sample;
-use crate::trace::span::Span;
-use crate::trace::timing::Timing;
+use crate::trace::Span;
+use crate::trace::reader::recording::ProcessInfo;
+use crate::trace::reader::timing::Timing;
+use crate::trace::source::fault::Fault;
+use crate::trace::source::readings::Sample;
+use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::source::registers::RecordedRegisters;
+use crate::trace::store::tables::EventTables;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Recorded {
@@ -29,7 +29,7 @@ pub struct Recorded {
     pub agents: BTreeMap<i64, RecordedAgent>,
     pub registers: RecordedRegisters,
     pub counters: Counters,
-    #[serde(with = "crate::trace::samples::sharing_sensors")]
+    #[serde(with = "crate::trace::source::readings::sharing_sensors")]
     pub samples: Vec<Sample>,
     /// They are parsed apart, when they are asked for.
     pub has_pc_samples: bool,
@@ -62,5 +62,11 @@ impl Recorded {
             + self.events.bytes()
             + self.counters.bytes()
             + 128 * properties
+    }
+}
+
+impl AsRef<EventTables> for Recorded {
+    fn as_ref(&self) -> &EventTables {
+        &self.events
     }
 }

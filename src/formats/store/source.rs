@@ -7,24 +7,22 @@ use foldhash::{HashMap, HashSet};
 
 use super::names::Names;
 use super::recorded::Recorded;
-use super::scan::ChunkScan;
-use crate::budget::{Spill, Weigh};
-use crate::error::Result;
-use crate::memory::try_collect;
-use crate::spill::Spilled;
+use crate::base::budget::{Spill, Weigh};
+use crate::base::error::Result;
+use crate::base::memory::try_collect;
+use crate::base::spill::Spilled;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::trace::counters::{CounterValues, Dispatches, RecordedCounter};
-use crate::trace::fault::{Fault, FlawCounts};
-use crate::trace::labels::Labels;
-use crate::trace::pauses::is_pause;
-use crate::trace::query::Query;
-use crate::trace::recorded_agent::RecordedAgent;
-use crate::trace::registers::RecordedRegisters;
-use crate::trace::samples::Sample;
+use crate::trace::event::labels::Labels;
+use crate::trace::event::pauses::is_pause;
+use crate::trace::reader::timing::Timing;
+use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
+use crate::trace::source::fault::{Fault, FlawCounts};
+use crate::trace::source::readings::Sample;
+use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::source::{EventScan, Source};
-use crate::trace::span::Span;
-use crate::trace::timing::Timing;
+use crate::trace::store::scan::ChunkScan;
+use crate::trace::{Field, Query, Span};
 
 pub struct Store {
     names: Names,
@@ -73,7 +71,7 @@ impl Source for Opened {
     }
 
     fn events(&self, query: &Query) -> Result<Box<dyn EventScan>> {
-        Ok(Box::new(ChunkScan::new(&self.recorded, self.labels(), query)))
+        Ok(Box::new(ChunkScan::new(self.recorded.clone(), self.labels(), query)))
     }
 
     fn agents(&self, _with_properties: bool) -> Result<BTreeMap<i64, RecordedAgent>> {

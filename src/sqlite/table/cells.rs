@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::identity;
-use crate::error::{Result, bail};
-use crate::memory::Grow;
+use crate::base::error::{Result, bail};
+use crate::base::memory::Grow;
 use crate::sqlite::Value;
 
 #[derive(Clone, Copy)]

@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 use super::history::{Found, History, Values};
 use super::scan::Source;
 use super::{Description, Request};
-use crate::error::{Result, bail, error};
+use crate::base::error::{Result, bail, error};
 use crate::sqlite::Value;
 use crate::sqlite::memo::Memo;
 

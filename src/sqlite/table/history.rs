@@ -15,7 +15,7 @@ use super::key::{Bound, bound};
 use super::plan::{MOST_TERMS, Plan, Terms};
 use super::scan::{Scan, Source};
 use super::{Description, Request};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::sqlite::Value;
 use crate::sqlite::memo::Memo;
 

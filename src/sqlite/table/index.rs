@@ -10,8 +10,8 @@ use std::ops::RangeInclusive;
 use super::identity;
 use super::key::Bound;
 use super::plan::{Operator, Term};
-use crate::error::Result;
-use crate::memory::{Grow, try_collect};
+use crate::base::error::Result;
+use crate::base::memory::{Grow, try_collect};
 
 /// A block has 2 to this power of rows, or of smaller blocks.
 const BLOCK_BITS: usize = 3;

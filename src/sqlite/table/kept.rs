@@ -7,8 +7,8 @@ use super::index::{Index, Search};
 use super::key::{Bound, key};
 use super::plan::{Plan, Term, Terms};
 use super::scan::Scan;
-use crate::error::{Result, bail};
-use crate::memory::Grow;
+use crate::base::error::{Result, bail};
+use crate::base::memory::Grow;
 use crate::sqlite::Value;
 
 pub struct Kept {

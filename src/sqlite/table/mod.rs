@@ -22,7 +22,7 @@ pub use request::Request;
 use serde::{Deserialize, Serialize};
 
 use super::{Db, Value};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// The declaration of a table with rows of type `R`, on connections whose state is a `C`.
 pub struct Table<C, R> {

@@ -10,7 +10,7 @@ use sqlite3ext_sys::*;
 use super::cursor::{self, Shared};
 use super::plan::{self, Offer, Operator};
 use super::{Description, Heading};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::sqlite::api::{c_bytes, c_text, guard, host, result_code, sqlite_text, version};
 use crate::sqlite::function::destroy;
 use crate::sqlite::reserve;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cost::{self, Role};
 use super::{Description, Request, Type, identity};
-use crate::error::{Result, bail};
+use crate::base::error::{Result, bail};
 use crate::sqlite::Value;
 use crate::sqlite::memo::Memo;
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::Type;
 use super::key::{Bound, number_in};
 use super::plan::{Operator, Term};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::sqlite::Value;
 use crate::sqlite::memo::Memo;
 

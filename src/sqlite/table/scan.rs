@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Request, Rows, Settings, Stream, Table};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::sqlite::Value;
 
 /// A table of any row type, on its connection.

@@ -1,6 +1,6 @@
 //! A database file as numbered pages, and the integers that they are written in.
 
-use crate::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error};
 
 /// The bytes of a database file.
 pub trait PageFile: Send + Sync {

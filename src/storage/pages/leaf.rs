@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::file::{Pages, damaged, header_offset, u16_at, u32_at, varint};
 use super::record::{HeaderParser, Record};
 use super::tree::Leaf;
-use crate::error::Result;
+use crate::base::error::Result;
 
 const LEAF: u8 = 13;
 /// Neighbouring leaves are read in one call, up to a size that stays in the CPU's cache.

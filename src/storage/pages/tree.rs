@@ -1,8 +1,8 @@
 //! The interior of a table's b-tree: which leaves it has.
 
 use super::file::{Pages, damaged, header_offset, u16_at, u32_at, varint};
-use crate::error::Result;
-use crate::memory::Grow;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
 
 const INTERIOR: u8 = 5;
 /// SQLite's own limit.

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
-use crate::error::{Error, Result, error};
+use crate::base::error::{Error, Result, error};
+use crate::base::text;
 use crate::sqlite::RawFile;
-use crate::text;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// What a format is known by.

@@ -3,10 +3,10 @@
 use std::sync::Mutex;
 
 use super::stream::Text;
-use crate::error::Result;
-use crate::memory::Grow;
-use crate::sync::lock;
-use crate::workers::Workers;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::sync::lock;
+use crate::base::workers::Workers;
 
 /// It fits in a core's cache. Pieces do not depend on the number of threads.
 const PIECE_BYTES: usize = 512 << 10;

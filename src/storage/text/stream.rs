@@ -3,8 +3,8 @@
 use std::io::{self, ErrorKind, Read};
 
 use super::file::{Decoded, TextFile};
-use crate::error::{Result, error};
-use crate::limits;
+use crate::base::error::{Result, error};
+use crate::base::limits;
 
 /// Its errors name the file.
 pub struct Text<'a> {

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
-use crate::error::Result;
-use crate::formats::csv::{Column, Row, Table};
-use crate::memory::Grow;
-use crate::text;
-use crate::trace::fault::Fault;
-use crate::trace::recorded_agent::{RecordedAgent, is_figure};
-use crate::workers::Workers;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::text;
+use crate::base::workers::Workers;
+use crate::storage::csv::{Column, Row, Table};
+use crate::trace::source::fault::Fault;
+use crate::trace::source::recorded_agent::{RecordedAgent, is_figure};
 
 /// The keys of `GPU 0` and `CPU 0`. That of `Agent 4` is 4.
 const FIRST_GPU: i64 = 1 << 32;

@@ -1,12 +1,12 @@
 //! Which column of a file holds what.
 
 use super::files::Content;
-use crate::error::Result;
-use crate::formats::csv::{Column, Header};
+use crate::base::error::Result;
+use crate::base::text;
+use crate::storage::csv::{Column, Header};
 use crate::storage::text::TextFile;
-use crate::text;
-use crate::trace::batch::Field;
-use crate::trace::fault::Fault;
+use crate::trace::Field;
+use crate::trace::source::fault::Fault;
 
 /// The fields that are plain numbers, each with the names that its column has had. Counter files
 /// have only the products of the three axes.

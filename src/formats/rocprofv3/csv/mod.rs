@@ -15,14 +15,14 @@ pub use self::files::{SAMPLE_ENDINGS, is_named_like_samples, split_name};
 use self::layout::Layout;
 use self::process::{Part, Process};
 use self::rows::Reader;
-use crate::error::{Result, bail};
-use crate::formats::csv::{Header, Table};
+use crate::base::error::{Result, bail};
+use crate::base::text;
+use crate::base::workers::Workers;
 use crate::formats::format::{Claim, Format};
 use crate::formats::store::{Names, Recorded, SampleTable};
+use crate::storage::csv::{Header, Table};
 use crate::storage::text::{Text, TextFile};
-use crate::text;
-use crate::trace::fault::Fault;
-use crate::workers::Workers;
+use crate::trace::source::fault::Fault;
 
 pub struct Rocprofv3Csv;
 

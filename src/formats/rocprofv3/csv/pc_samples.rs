@@ -1,13 +1,13 @@
 //! The files `pc_sampling_host_trap` and `pc_sampling_stochastic`.
 
 use super::files::Content;
-use crate::error::Result;
-use crate::formats::csv::{Column, Header, Row, Table};
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::formats::rocprofv3::sites;
 use crate::formats::store::{SampleTable, SampleWriter, Sites};
+use crate::storage::csv::{Column, Header, Row, Table};
 use crate::storage::text::TextFile;
-use crate::trace::pc_samples::{Method, PcSample, Site};
-use crate::workers::Workers;
+use crate::trace::source::pc_samples::{Method, PcSample, Site};
 
 const MASK: &str = "a mask of 64 bits";
 const STOCHASTIC: [&str; 3] = ["Wave_Issued_Instruction", "Instruction_Type", "Stall_Reason"];

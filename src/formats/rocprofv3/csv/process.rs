@@ -7,12 +7,12 @@ use foldhash::{HashMap, HashSet};
 use super::agents;
 use super::files::Content;
 use super::layout::NUMBERS;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::formats::store::{Counters, EventTables, EventWriter, Recorded};
+use crate::trace::Field;
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::trace::recorded_agent::RecordedAgent;
-use crate::trace::recording::ProcessInfo;
+use crate::trace::reader::recording::ProcessInfo;
+use crate::trace::source::recorded_agent::RecordedAgent;
 
 /// What some rows say about one process.
 #[derive(Default)]

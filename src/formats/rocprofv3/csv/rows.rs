@@ -4,15 +4,14 @@ use super::agents;
 use super::files::Content;
 use super::layout::Layout;
 use super::process::Part;
-use crate::error::{Error, Result, error};
-use crate::formats::csv::{Column, Row};
+use crate::base::error::{Error, Result, error};
+use crate::base::memory::Grow;
+use crate::base::text;
 use crate::formats::store::{EventWriter, NameCache, Names, Record};
-use crate::memory::Grow;
-use crate::text;
-use crate::trace::batch::Field;
-use crate::trace::counters::RecordedCounter;
-use crate::trace::labels::{category_domain, domain};
-use crate::trace::span::Span;
+use crate::storage::csv::{Column, Row};
+use crate::trace::event::labels::{category_domain, domain};
+use crate::trace::source::counters::RecordedCounter;
+use crate::trace::{Field, Span};
 use crate::trace::{Kind, LabelId};
 
 /// One thread's work on one file.

@@ -6,13 +6,13 @@ use memchr::memmem;
 
 use super::pc_samples::Sampled;
 use super::process::Process;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::memory::Grow;
+use crate::base::workers::Workers;
 use crate::formats::format::{Claim, Format, without_extension};
-use crate::formats::json::{Document, is_broken, top_keys};
 use crate::formats::store::{Names, Recorded, SampleTable};
-use crate::memory::Grow;
+use crate::storage::json::{Document, is_broken, top_keys};
 use crate::storage::text::TextFile;
-use crate::workers::Workers;
 
 const TOP_KEY: &[u8] = b"rocprofiler-sdk-tool";
 

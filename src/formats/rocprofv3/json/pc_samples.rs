@@ -6,13 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::tables::{number, pick, text};
-use crate::error::{Result, bail};
-use crate::formats::json::scalar::{bits, integer, unescape, unreadable};
-use crate::formats::json::{Cursor, Document, Elements};
+use crate::base::error::{Result, bail};
+use crate::base::memory::Grow;
 use crate::formats::rocprofv3::sites;
 use crate::formats::store::{SampleChunk, SampleTable, SampleWriter, Sites};
-use crate::memory::Grow;
-use crate::trace::pc_samples::{Method, PcSample, Site};
+use crate::storage::json::scalar::{bits, integer, unescape, unreadable};
+use crate::storage::json::{Cursor, Document, Elements};
+use crate::trace::source::pc_samples::{Method, PcSample, Site};
 use crate::trace::{Kind, Label, domain};
 
 /// The method of the samples under a key of `buffer_records`.

@@ -8,18 +8,17 @@ use serde_json::Value;
 use super::pc_samples::method_of;
 use super::records::{Array, Measurement, Part, RecordReader};
 use super::tables::{self, Symbol, number, text};
-use crate::error::Result;
-use crate::formats::json::Document;
+use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::formats::rocprofv3::replay::drop_replays;
 use crate::formats::store::{EventTables, EventWriter, Names, Recorded};
-use crate::trace::batch::Field;
-use crate::trace::counters::RecordedCounter;
-use crate::trace::fault::Fault;
-use crate::trace::labels::category_domain;
-use crate::trace::recording::ProcessInfo;
-use crate::trace::span::Span;
+use crate::storage::json::Document;
+use crate::trace::event::labels::category_domain;
+use crate::trace::reader::recording::ProcessInfo;
+use crate::trace::source::counters::RecordedCounter;
+use crate::trace::source::fault::Fault;
+use crate::trace::{Field, Span};
 use crate::trace::{Kind, Label, LabelId, domain};
-use crate::workers::Workers;
 
 #[derive(Default)]
 pub struct Process {

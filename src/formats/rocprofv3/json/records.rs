@@ -4,14 +4,13 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::formats::json::scalar::{bits, integer, real, unreadable};
-use crate::formats::json::{Cursor, Elements};
+use crate::base::error::Result;
+use crate::base::memory::Grow;
 use crate::formats::store::{EventTables, EventWriter};
-use crate::memory::Grow;
+use crate::storage::json::scalar::{bits, integer, real, unreadable};
+use crate::storage::json::{Cursor, Elements};
 use crate::trace::Kind;
-use crate::trace::batch::Field;
-use crate::trace::span::Span;
+use crate::trace::{Field, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Array {

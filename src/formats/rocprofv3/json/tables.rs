@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use crate::error::Result;
-use crate::formats::json::scalar::bits;
-use crate::formats::json::{Cursor, Document, Elements};
-use crate::memory::{Grow, concatenate};
-use crate::trace::counters::RecordedCounter;
-use crate::trace::recorded_agent::{RecordedAgent, is_figure};
+use crate::base::error::Result;
+use crate::base::memory::{Grow, concatenate};
+use crate::storage::json::scalar::bits;
+use crate::storage::json::{Cursor, Document, Elements};
+use crate::trace::source::counters::RecordedCounter;
+use crate::trace::source::recorded_agent::{RecordedAgent, is_figure};
 
 /// It is read as in a record, so that a rewritten `8.0` or `"8"` matches on both sides.
 pub fn number(value: &Value) -> Option<i64> {

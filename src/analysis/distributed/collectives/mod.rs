@@ -1,0 +1,178 @@
+//! Collectives: what each one moved, and which rank the others waited for.
+
+mod alignment;
+mod calls;
+mod description;
+mod matching;
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+pub use self::description::Operation;
+use self::description::{Description, Descriptions};
+use crate::analysis::time::steps::Steps;
+use crate::base::error::Result;
+use crate::base::memory::{Grow, concatenate, try_collect};
+use crate::trace::{
+    Field, Kind, Label, LabelId, OfProcess, Process, Query, Reader, Selection, Span,
+};
+
+/// One rank's kernel of a collective.
+pub struct Collective {
+    pub agent: Option<i64>,
+    /// It has the kernel's name.
+    pub label: Arc<Label>,
+    pub launch_id: Option<i64>,
+    pub step_number: Option<i64>,
+    pub process_group: Option<Arc<str>>,
+    pub sequence: Option<i64>,
+    pub operation: Option<Operation>,
+    pub bytes: Option<i64>,
+    pub ranks: Option<i64>,
+    pub start_ns: i64,
+    pub end_ns: i64,
+    pub duration_ns: i64,
+    pub wait_ns: Option<i64>,
+    pub last_rank: Option<i64>,
+    pub last_process: Option<usize>,
+    /// How long after the last but one the last rank joined.
+    pub lead_ns: i64,
+    pub algorithm_gbps: Option<f64>,
+    pub bus_gbps: Option<f64>,
+}
+
+/// A collective's kernel, whether or not it is in the window.
+struct Kernel {
+    row: i64,
+    label: Arc<Label>,
+    gpu: Option<i64>,
+    launch_id: Option<i64>,
+    span: Span,
+    is_placed: bool,
+    /// Its span in the window, if it is in it.
+    counted: Option<Span>,
+    arguments: Option<i64>,
+    step_number: Option<i64>,
+    description: Description,
+}
+
+/// The collectives of one recording, in order of their start.
+struct Recorded {
+    kernels: Vec<Kernel>,
+    runs_kernels: bool,
+}
+
+/// In order of process and start, without step numbers.
+pub fn rows(selection: &Selection) -> Result<Vec<OfProcess<Collective>>> {
+    list(selection, false)
+}
+
+/// The same. Step numbers take another pass over all kernels.
+pub fn list(selection: &Selection, with_steps: bool) -> Result<Vec<OfProcess<Collective>>> {
+    let mut files = selection.map(|reader| read(reader, with_steps))?;
+    let members: HashSet<_> = selection.processes().map(|process| process.index).collect();
+    // A process that adds no rows is still a partner of those that do.
+    let whole = Selection::whole(selection.trace.clone(), selection.workers.clone());
+    let others = whole.only(|process| !members.contains(&process.index));
+    files.try_append(others.map(|reader| read(reader, false))?)?;
+    files.sort_by_key(|(process, _)| process.index);
+
+    let matches = matching::find(&whole, &files)?;
+    let mut rows = Vec::new();
+    for ((process, recorded), matches) in files.into_iter().zip(matches) {
+        selection.workers.advance(0)?;
+        if members.contains(&process.index) {
+            for (kernel, found) in recorded.kernels.into_iter().zip(matches) {
+                if let Some(row) = row(kernel, found, &selection.trace.processes) {
+                    rows.try_push((process.clone(), row))?;
+                }
+            }
+        }
+    }
+    Ok(rows)
+}
+
+fn row(kernel: Kernel, found: matching::Match, processes: &[Arc<Process>]) -> Option<Collective> {
+    let (span, own, partners) = (kernel.counted?, kernel.description, found.partners);
+    let ranks = own.ranks.or(partners.map(|partners| partners.count));
+    let bytes = own.bytes(ranks);
+    let shortest = partners.map(|partners| partners.shortest);
+    let time = shortest.filter(|time| *time > 0);
+    let algorithm_gbps = bytes.zip(time).map(|(bytes, time)| bytes as f64 / time as f64);
+    let factor = own.operation.zip(ranks).map(|(operation, ranks)| operation.bus_factor(ranks));
+    let last_process = partners.map(|partners| partners.last_process);
+    Some(Collective {
+        agent: kernel.gpu,
+        label: kernel.label,
+        launch_id: kernel.launch_id,
+        step_number: kernel.step_number,
+        process_group: own.group.map(|group| group.name),
+        sequence: found.sequence,
+        operation: own.operation,
+        bytes,
+        ranks,
+        start_ns: span.start,
+        end_ns: span.end,
+        duration_ns: span.end - span.start,
+        wait_ns: shortest.map(|shortest| kernel.span.end - kernel.span.start - shortest),
+        last_rank: last_process.and_then(|index| processes[index].info().rank),
+        last_process,
+        lead_ns: partners.map_or(0, |partners| partners.lead),
+        algorithm_gbps,
+        bus_gbps: algorithm_gbps.zip(factor).map(|(rate, factor)| rate * factor),
+    })
+}
+
+fn read(reader: &Reader, with_steps: bool) -> Result<Recorded> {
+    let Recorded { mut kernels, runs_kernels } = scan(reader)?;
+    reader.workers.sort(&mut kernels, &|a, b| (a.span, a.row).cmp(&(b.span, b.row)))?;
+    let mut descriptions = Descriptions::new(reader);
+    for kernel in &mut kernels {
+        kernel.description.improve(&descriptions.of_arguments(kernel.arguments)?);
+    }
+    let unexplained = kernels.iter_mut().filter(|kernel| kernel.description.group.is_none());
+    calls::describe(reader, try_collect(unexplained)?, &mut descriptions)?;
+    if with_steps && !kernels.is_empty() {
+        let steps = Steps::read(reader, None)?;
+        for kernel in kernels.iter_mut().filter(|kernel| kernel.span != Span::UNTIMED) {
+            kernel.step_number = steps.number_of(kernel.gpu, kernel.span.start, kernel.launch_id);
+        }
+    }
+    Ok(Recorded { kernels, runs_kernels })
+}
+
+/// The kernels of collectives, each described by its name alone.
+fn scan(reader: &Reader) -> Result<Recorded> {
+    type Known = Option<(Arc<Label>, Option<Operation>)>;
+    let know = |id: LabelId| -> Known {
+        let label = reader.labels.get(id);
+        let is_collective = reader.process.settings.is_collective(&label);
+        let operation = label.short_name().and_then(|name| Operation::of_kernel(name));
+        is_collective.then_some((label, operation))
+    };
+    let agents = reader.agents()?;
+    let query = Query::of(Kind::Kernel).with(&[Field::Agent, Field::Launch, Field::Arguments]);
+    let query = reader.with_window_fields(query)?;
+    let start = || (Vec::<Option<Known>>::new(), Vec::new());
+    let parts = reader.events().fold(&query, start, |(known, kernels), event| {
+        let Some((label, operation)) = event.slot(known).get_or_insert_with(|| know(event.label))
+        else {
+            return Ok(());
+        };
+        kernels.try_push(Kernel {
+            row: event.row,
+            label: label.clone(),
+            gpu: agents.gpu(event.get(Field::Agent)),
+            launch_id: event.launch_id(),
+            span: event.span,
+            is_placed: event.is_placed(),
+            counted: reader.admit_work(Kind::Kernel, event)?,
+            arguments: event.get(Field::Arguments),
+            step_number: None,
+            description: Description { operation: *operation, ..Description::default() },
+        })
+    })?;
+    let runs_kernels = parts.iter().any(|(known, _)| !known.is_empty());
+    Ok(Recorded { kernels: concatenate(parts.into_iter().map(|(_, own)| own))?, runs_kernels })
+}

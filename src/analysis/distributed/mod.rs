@@ -1,0 +1,5 @@
+//! The ranks of a job beside each other.
+
+pub mod collectives;
+pub mod imbalance;
+pub mod peers;

@@ -1,0 +1,124 @@
+//! A process's gaps added up by cause, and what its host did in the longest.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::tally::Tally;
+use crate::analysis::time::gaps::{Gap, Gaps};
+use crate::analysis::time::host_activity::HostActivity;
+use crate::analysis::time::unmatched::Unmatched;
+use crate::analysis::time::utilization::GpuWork;
+use crate::base::error::Result;
+use crate::base::memory::{Grow, try_collect};
+use crate::trace::event::intervals;
+use crate::trace::reader::launches::Launches;
+use crate::trace::{Label, Reader, Span};
+
+/// The host's activity is looked up in this many of the longest gaps.
+const MOST_EXPLAINED: usize = 4096;
+
+/// Well above the latency of a launch, or of a wait for another stream.
+const LEAST_QUEUED_NS: i128 = 200_000;
+
+/// The gaps of one GPU that have one cause.
+pub struct Idle {
+    pub all: Tally,
+    pub longest: Span,
+    pub after_longest: Arc<Label>,
+    /// What the host did meanwhile, each with its time, the most first.
+    pub activities: Vec<(Arc<Label>, i128)>,
+}
+
+pub struct HostGap {
+    pub span: Span,
+    gpu: i64,
+    thread: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct Idleness {
+    /// By GPU, the parts of gaps in which the next work was not yet launched.
+    pub waiting: BTreeMap<i64, Idle>,
+    /// By GPU, where its launch is not traced.
+    pub unexplained: BTreeMap<i64, Idle>,
+    /// By GPU, where it was launched long before it started.
+    pub queued: BTreeMap<i64, Idle>,
+    /// Each of those in `waiting`.
+    pub host_gaps: Vec<HostGap>,
+    /// The time of gaps in which kernels may have run that the trace lacks.
+    pub in_doubt: i128,
+}
+
+impl Idleness {
+    pub fn measure(work: &GpuWork, launches: &Arc<Launches>, lost: &Unmatched) -> Result<Self> {
+        let mut idleness = Self::default();
+        let add = |by_gpu: &mut BTreeMap<i64, Idle>, gap: &Gap, span: Span| {
+            let next = || work.timeline.labels[gap.next as usize].clone();
+            let idle = by_gpu.entry(gap.gpu).or_insert_with(|| Idle {
+                all: Tally::default(),
+                longest: span,
+                after_longest: next(),
+                activities: Vec::new(),
+            });
+            idle.all.add(span.length());
+            if span.length() > idle.longest.length() {
+                (idle.longest, idle.after_longest) = (span, next());
+            }
+        };
+        for gap in Gaps::new(work, Some(launches.clone())).flatten() {
+            if lost.is_lost_in(gap.span) {
+                idleness.in_doubt += gap.span.length();
+                continue;
+            }
+            let Some([span, queued]) = gap.split() else {
+                add(&mut idleness.unexplained, &gap, gap.span);
+                continue;
+            };
+            if span.start < span.end {
+                idleness.host_gaps.try_push(HostGap { span, gpu: gap.gpu, thread: gap.thread })?;
+                add(&mut idleness.waiting, &gap, span);
+            }
+            if queued.length() >= LEAST_QUEUED_NS {
+                add(&mut idleness.queued, &gap, queued);
+            }
+        }
+        Ok(idleness)
+    }
+
+    /// Fills in the activities. It reads the host's events once more.
+    pub fn explain(&mut self, reader: &Reader) -> Result<()> {
+        let mut longest = try_collect(&self.host_gaps)?;
+        if longest.len() > MOST_EXPLAINED {
+            let order = |gap: &&HostGap| (Reverse(gap.span.length()), gap.span, gap.gpu);
+            longest.select_nth_unstable_by_key(MOST_EXPLAINED, order);
+            longest.truncate(MOST_EXPLAINED);
+        }
+        let mut spans: Vec<_> = longest.iter().map(|gap| gap.span).collect();
+        spans.sort_unstable();
+        let spans: Vec<_> = intervals::union(spans.into_iter()).collect();
+        let host = HostActivity::around(reader, &spans)?;
+        let mut times = HashMap::<_, (Arc<Label>, i128)>::default();
+        for gap in longest {
+            if let Some(label) = host.during(gap.thread, gap.span) {
+                // Messages such as `step 7` differ only in their numbers.
+                let name = label.name.as_deref().unwrap_or_default();
+                let stem = name.split(',').next().unwrap_or(name).replace(char::is_numeric, "");
+                let (example, time) = times.entry((gap.gpu, stem)).or_insert((label.clone(), 0));
+                *time += gap.span.length();
+                if label.name < example.name {
+                    *example = label;
+                }
+            }
+        }
+        for ((gpu, _), activity) in times {
+            self.waiting.entry(gpu).and_modify(|idle| idle.activities.push(activity));
+        }
+        for idle in self.waiting.values_mut() {
+            idle.activities.sort_unstable_by(|a, b| (b.1, &a.0.name).cmp(&(a.1, &b.0.name)));
+        }
+        Ok(())
+    }
+}

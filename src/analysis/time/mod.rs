@@ -1,0 +1,9 @@
+//! Where each GPU's time went.
+
+pub mod busy;
+pub mod gaps;
+pub mod host_activity;
+pub mod steps;
+pub mod unmatched;
+pub mod utilization;
+pub mod windows;

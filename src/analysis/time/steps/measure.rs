@@ -1,0 +1,189 @@
+//! What each step took on each GPU.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Steps, launch_id};
+use crate::base::error::Result;
+use crate::base::memory::{Grow, try_collect};
+use crate::execution::gpu_work::{Activity, Class, Timeline};
+use crate::trace::event::span::nanoseconds;
+use crate::trace::reader::step_edges::Numbering;
+use crate::trace::window::Mode;
+use crate::trace::window::anchor::Target;
+use crate::trace::{Reader, Span};
+
+/// Activities between two looks for Ctrl-C.
+pub const CHUNK: usize = 1 << 16;
+
+#[derive(Clone)]
+pub struct Step {
+    pub agent: i64,
+    pub step_number: i64,
+    pub start_ns: i64,
+    pub end_ns: i64,
+    pub duration_ns: i64,
+    pub kernels: i64,
+    pub busy_ns: i64,
+    pub compute_ns: i64,
+    pub idle_ns: i64,
+    pub exposed_comm_ns: i64,
+    /// Whether it has the most common number of kernels among the steps of its GPU.
+    pub steady: bool,
+    pub found_by: Arc<str>,
+}
+
+/// The work of one step on one GPU.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    extent: Option<Span>,
+    kernels: i64,
+    /// Its kernels and copies that were launched in the window, less those that were not.
+    launched_inside: i64,
+}
+
+/// The steps in the window, each whole, by GPU and number. Their times need a timeline.
+pub fn rows(reader: &Reader, anchor: Option<&str>) -> Result<Vec<Step>> {
+    if !reader.has_timeline()? {
+        return Ok(Vec::new());
+    }
+    let (steps, work) = Steps::with_work(reader, anchor, reader.goes_by_launch()?)?;
+    all(reader, &steps, &work)
+}
+
+pub fn all(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Step>> {
+    let Some(anchor) = &steps.anchor else { return Ok(Vec::new()) };
+    let found_by: Arc<str> = anchor.to_string().into();
+    let mut rows = Vec::new();
+    for (&gpu, activities) in &work.by_gpu {
+        let count = steps.numbering.count(Some(gpu));
+        let mut tallies = tally(reader, &steps.numbering, gpu, activities, &work.classes)?;
+        if anchor.target == Target::Marker {
+            // The last marker ends its step, whatever runs later.
+            tallies[count + 1].extent = None;
+        }
+        let spans = try_collect((1..=count).filter_map(|number| {
+            let own = tallies[number].extent?;
+            let end = tallies[number + 1].extent.map_or(own.end, |next| next.start.max(own.start));
+            Some((number, Span { end, ..own }))
+        }))?;
+        let mut times = try_collect(spans.iter().flat_map(|(_, span)| [span.start, span.end]))?;
+        times.sort_unstable();
+        times.dedup();
+        let covered = covered_until(&times, activities, &work.classes)?;
+        let until = |time| covered[times.partition_point(|other| *other < time)];
+        let usual = most_common(spans.iter().map(|(number, _)| tallies[*number].kernels))?;
+        for (number, span) in spans {
+            let tally = tallies[number];
+            if !is_in_window(reader, span, &tally) {
+                continue;
+            }
+            let (before, after) = (until(span.start), until(span.end));
+            let duration_ns = nanoseconds(span.length())?;
+            let [compute, kernels, busy] =
+                [0, 1, 2].map(|level| (after[level] - before[level]) as i64);
+            rows.try_push(Step {
+                agent: gpu,
+                step_number: number as i64,
+                start_ns: span.start,
+                end_ns: span.end,
+                duration_ns,
+                kernels: tally.kernels,
+                busy_ns: busy,
+                compute_ns: compute,
+                idle_ns: duration_ns - busy,
+                exposed_comm_ns: kernels - compute,
+                steady: Some(tally.kernels) == usual,
+                found_by: found_by.clone(),
+            })?;
+        }
+    }
+    Ok(rows)
+}
+
+fn is_in_window(reader: &Reader, step: Span, tally: &Tally) -> bool {
+    reader.window.is_none_or(|window| match window.mode {
+        Mode::Launched => tally.launched_inside > 0,
+        Mode::Contained => window.span.holds(step),
+        // A step that only touches the window is the neighbour of one that is in it.
+        Mode::Overlapping | Mode::Clipped => {
+            !window.span.is_reversed()
+                && step.start < window.span.end
+                && window.span.start < step.end
+        }
+    })
+}
+
+/// One for each place of the numbering.
+fn tally(
+    reader: &Reader,
+    numbering: &Numbering,
+    gpu: i64,
+    activities: &[Activity],
+    classes: &[Class],
+) -> Result<Vec<Tally>> {
+    let mut tallies = try_collect((0..numbering.count(Some(gpu)) + 2).map(|_| Tally::default()))?;
+    let goes_by_launch = reader.goes_by_launch()?;
+    let edges = match numbering {
+        Numbering::Started(by_gpu) => by_gpu.get(&gpu),
+        Numbering::Launched { .. } => None,
+    };
+    let mut passed = 0;
+    for chunk in activities.chunks(CHUNK) {
+        reader.workers.advance(0)?;
+        for activity in chunk {
+            let (span, launch_id) = (activity.span, launch_id(activity));
+            // Activities are in order of start, so edges on the GPU's clock need no search.
+            let place = match edges {
+                Some(edges) => {
+                    passed += edges[passed..].iter().take_while(|at| **at <= span.start).count();
+                    Some(passed)
+                }
+                None => numbering.place(Some(gpu), span.start, launch_id),
+            };
+            let Some(place) = place else { continue };
+            let tally = &mut tallies[place];
+            span.widen(&mut tally.extent);
+            tally.kernels += i64::from(classes[activity.label as usize] != Class::Copy);
+            if goes_by_launch {
+                tally.launched_inside +=
+                    reader.admit(Some(gpu), span, launch_id)?.map_or(-1, |_| 1);
+            }
+        }
+    }
+    Ok(tallies)
+}
+
+/// For each of some ascending times, how long work up to each class has run until then.
+fn covered_until(
+    times: &[i64],
+    activities: &[Activity],
+    classes: &[Class],
+) -> Result<Vec<[u64; 3]>> {
+    let (mut covered, mut reach, mut rest) = ([0u64; 3], [i64::MIN; 3], activities);
+    try_collect(times.iter().map(|&time| {
+        while let Some((next, later)) =
+            rest.split_first().filter(|(next, _)| next.span.start < time)
+        {
+            for level in classes[next.label as usize] as usize..3 {
+                let end = next.span.end.max(reach[level]);
+                covered[level] += end.abs_diff(next.span.start.max(reach[level]));
+                reach[level] = end;
+            }
+            rest = later;
+        }
+        [0, 1, 2].map(|level| covered[level] - reach[level].max(time).abs_diff(time))
+    }))
+}
+
+/// Of equally common values, the one that came last: a program warms up first.
+fn most_common(values: impl Iterator<Item = i64>) -> Result<Option<i64>> {
+    let mut seen = HashMap::<i64, (usize, usize)>::default();
+    for (index, value) in values.enumerate() {
+        seen.try_reserve(1)?;
+        let (count, last) = seen.entry(value).or_default();
+        (*count, *last) = (*count + 1, index);
+    }
+    Ok(seen.into_iter().max_by_key(|(_, rank)| *rank).map(|(value, _)| value))
+}

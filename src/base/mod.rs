@@ -1,0 +1,12 @@
+//! What every layer uses: errors, limits, memory, threads and text.
+
+pub mod budget;
+pub mod error;
+pub mod id_index;
+pub mod limits;
+pub mod memory;
+pub mod spill;
+pub mod statistics;
+pub mod sync;
+pub mod text;
+pub mod workers;

@@ -1,0 +1,12 @@
+//! From the paths that a user gives to the recordings of a trace.
+
+pub mod cache;
+pub mod file;
+pub mod list;
+pub mod lookalikes;
+pub mod open;
+pub mod others;
+pub mod parsed;
+pub mod paths;
+pub mod pc_samples;
+pub mod sets;

@@ -1,0 +1,161 @@
+//! From paths or attached databases to a trace.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::cache::FileCache;
+use super::paths::{self, Candidate};
+use super::pc_samples::{drop_repeated_samples, without_owned};
+use super::sets::{self, FORMAT_NAMES, FileSet, Found, Sorted};
+use crate::base::error::{Result, bail};
+use crate::base::text;
+use crate::base::workers::Workers;
+use crate::formats::pytorch::drop_repeated_ranks;
+use crate::trace::reader::duplicates::distinct;
+use crate::trace::reader::passes::pass_of;
+use crate::trace::{Process, Trace};
+
+/// Files that were chosen once, and are looked at again for each query.
+#[derive(Default)]
+pub struct Files {
+    chosen: Vec<Candidate>,
+    passed_over: Vec<String>,
+    other_formats: Vec<String>,
+}
+
+impl Files {
+    fn add(&mut self, set: &FileSet) {
+        let named = |found: &Found| Candidate { is_named: true, ..found.candidate.clone() };
+        self.chosen.extend(set.files.iter().map(named));
+    }
+
+    fn trace(&self, mut processes: Vec<Process>, workers: &Arc<Workers>) -> Result<Trace> {
+        drop_repeated_samples(&mut processes);
+        // Of two copies, the one that knows its pass stays.
+        processes.sort_by_key(|process| process.pass.is_none());
+        let mut processes = distinct(processes, workers)?;
+        let repeats = drop_repeated_ranks(&mut processes);
+        Ok(Trace {
+            passed_over: self.passed_over.iter().cloned().chain(repeats).collect(),
+            other_formats: self.other_formats.clone(),
+            ..Trace::new(processes)
+        })
+    }
+}
+
+impl FileCache {
+    /// The main and attached databases that are traces. There may be none.
+    pub fn attached(&self, workers: &Arc<Workers>) -> Result<Trace> {
+        let mut found = Vec::new();
+        for schema in workers.host().schemas()? {
+            let file = self.inspect_attached(schema, workers)?;
+            let (path, pass) = (file.path().into(), pass_of(file.path()));
+            found.push(Found { file, candidate: Candidate { path, pass, is_named: false } });
+        }
+        let Sorted { sets, passed_over, .. } = sets::sort(found)?;
+        Files { passed_over, ..Files::default() }
+            .trace(self.processes(&sets, workers)?.concat(), workers)
+    }
+
+    /// The traces at some paths, and the files to open them from again. Each path must lead to one.
+    pub fn find(&self, paths: &[&str], workers: &Arc<Workers>) -> Result<(Trace, Files)> {
+        let (mut files, mut processes) = (Files::default(), Vec::new());
+        for path in paths {
+            let mut found = self.inspect(&paths::candidates(path)?, workers)?;
+            let beside = self.inspect(&neighbours(&found), workers)?;
+            let sets: BTreeSet<_> = found.iter().filter_map(Found::set).collect();
+            let is_member = |found: &Found| found.set().is_some_and(|set| sets.contains(&set));
+            let members: Vec<_> = beside.into_iter().filter(is_member).collect();
+            found.extend(members);
+            processes.extend(self.choose(path, sets::sort(found)?, &mut files, workers)?);
+        }
+        Ok((files.trace(processes, workers)?, files))
+    }
+
+    /// The traces in some files, as they are now.
+    pub fn reopen(&self, files: &Files, workers: &Arc<Workers>) -> Result<Trace> {
+        let sorted = sets::sort(self.inspect(&files.chosen, workers)?)?;
+        files.trace(self.processes(&sorted.sets, workers)?.concat(), workers)
+    }
+
+    /// The processes of the first group of formats that has any.
+    fn choose(
+        &self,
+        path: &str,
+        sorted: Sorted,
+        files: &mut Files,
+        workers: &Arc<Workers>,
+    ) -> Result<Vec<Process>> {
+        let Sorted { sets, mut passed_over, suspects } = sorted;
+        // Passing over the file of a killed rank would make every total silently short.
+        let suspect_up_to = |last: usize| suspects.iter().find(|(group, _)| *group <= last);
+        // Samples alone neither win against another format nor lose.
+        let (sampled, sets): (Vec<_>, Vec<_>) =
+            sets.into_iter().partition(FileSet::is_for_pc_samples);
+        let mut processes = Vec::new();
+        for group in sets.chunk_by(|a, b| a.listed.group == b.listed.group) {
+            if !processes.is_empty() && !group.iter().any(FileSet::is_named) {
+                files.other_formats.extend(describe(group, path));
+                continue;
+            }
+            if let Some((_, error)) = suspect_up_to(group[0].listed.group) {
+                return Err(error.clone());
+            }
+            for (set, own) in group.iter().zip(self.processes(group, workers)?) {
+                if own.is_empty() {
+                    let first = text::quote_path(set.files[0].file.path());
+                    passed_over.push(format!("{first} holds no events"));
+                    continue;
+                }
+                files.add(set);
+                processes.extend(own);
+            }
+        }
+        if let Some((_, error)) = sampled.first().and_then(|set| suspect_up_to(set.listed.group))
+            && processes.is_empty()
+        {
+            return Err(error.clone());
+        }
+        let sampled = without_owned(sampled, &processes);
+        sampled.iter().for_each(|set| files.add(set));
+        processes.extend(self.processes(&sampled, workers)?.concat());
+        if processes.is_empty() {
+            if let Some((_, error)) = suspect_up_to(usize::MAX) {
+                return Err(error.clone());
+            }
+            bail!(
+                "expected a trace at {}, but found none{}; the formats are {FORMAT_NAMES}",
+                text::quote_path(Path::new(path)),
+                passed_over.first().map_or(String::new(), |other| format!(" ({other})"))
+            );
+        }
+        files.passed_over.extend(passed_over);
+        Ok(processes)
+    }
+}
+
+/// Such as `'run' also holds 2 files of the format pytorch, such as 'run/0.json'`.
+fn describe(group: &[FileSet], path: &str) -> Option<String> {
+    let mut traces = group.iter().flat_map(|set| set.traces().map(move |found| (set, found)));
+    let (set, first) = traces.next()?;
+    Some(format!(
+        "{} also holds {} of the format {}, such as {}",
+        text::quote_path(Path::new(path)),
+        text::counted(1 + traces.count() as u64, "file"),
+        set.listed.format.name(),
+        text::quote_path(first.file.path())
+    ))
+}
+
+/// The files that may be of one set with those that were found, and that were not found themselves.
+fn neighbours(found: &[Found]) -> Vec<Candidate> {
+    let mut folders = BTreeMap::<_, BTreeSet<&str>>::new();
+    for (_, folder, prefix) in found.iter().filter_map(Found::set) {
+        folders.entry(folder).or_default().insert(prefix);
+    }
+    let known: BTreeSet<_> = found.iter().map(|found| found.file.path()).collect();
+    let paths = folders.iter().flat_map(|(folder, prefixes)| paths::siblings(folder, prefixes));
+    let candidate = |path: PathBuf| Candidate { pass: pass_of(&path), path, is_named: false };
+    paths.filter(|path| !known.contains(path.as_path())).map(candidate).collect()
+}

@@ -1,0 +1,216 @@
+//! From the paths that a user gives to the files that may be traces.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
+
+use super::list::group_by_name;
+use crate::base::error::{Error, Result, bail, error};
+use crate::base::{limits, text};
+use crate::sqlite::read_text_file;
+use crate::trace::reader::passes::pass_of;
+
+/// A file to look at.
+#[derive(Clone)]
+pub struct Candidate {
+    /// Absolute, with no symbolic links.
+    pub path: PathBuf,
+    /// Its counter pass, from its own name or that of the nearest folder.
+    pub pass: Option<i64>,
+    /// Whether the user or a package's index named this very file, so that it must be a trace.
+    pub is_named: bool,
+}
+
+#[derive(Default)]
+struct Search {
+    found: Vec<Candidate>,
+    entries: usize,
+    packages: BTreeSet<PathBuf>,
+}
+
+/// The files that a path stands for: itself, a folder's, a package's, or a glob's matches.
+pub fn candidates(path: &str) -> Result<Vec<Candidate>> {
+    let mut search = Search::default();
+    if Path::new(path).exists() {
+        search.add(Path::new(path), true)?;
+        return Ok(search.found);
+    }
+    if !search.add_matches(path)? {
+        let folder = text::quote_path(&std::env::current_dir().unwrap_or_default());
+        let hint = if path.starts_with('~') {
+            "write ~ out in full"
+        } else {
+            &format!("relative paths start at {folder}")
+        };
+        bail!(
+            "expected a file, a folder or a glob that matches one, but found nothing at {}; {hint}",
+            text::quote_path(Path::new(path))
+        );
+    }
+    Ok(search.found)
+}
+
+fn is_package(folder: &Path) -> bool {
+    folder.extension().is_some_and(|extension| extension == "rpdb")
+        && folder.join("index.yaml").is_file()
+}
+
+/// Hidden files are such things as macOS's `._` copies, and a file system's `.snapshot`.
+fn is_hidden(entry: &DirEntry) -> bool {
+    entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+/// SQLite's own files beside a database come and go with its transactions.
+fn is_companion(path: &Path) -> bool {
+    let name = path.as_os_str().as_encoded_bytes();
+    ["-shm", "-wal", "-journal"].iter().any(|end| name.ends_with(end.as_bytes()))
+}
+
+fn unreadable(path: &Path, cause: impl Display) -> Error {
+    error!(
+        "{} cannot be read: {cause}; it may hold part of the trace, so get access to it, or name \
+         the files that you want",
+        text::quote_path(path)
+    )
+}
+
+impl Search {
+    /// Adds what a glob matches. False if that is nothing, or if it is no valid glob.
+    fn add_matches(&mut self, pattern: &str) -> Result<bool> {
+        let options =
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let mut is_matched = false;
+        for matched in glob::glob_with(pattern, options).into_iter().flatten() {
+            self.add(&matched.map_err(|cause| unreadable(cause.path(), cause.error()))?, false)?;
+            is_matched = true;
+        }
+        Ok(is_matched)
+    }
+
+    fn add(&mut self, path: &Path, is_named: bool) -> Result<()> {
+        if path.file_name().is_some_and(|name| name == "index.yaml") && is_named {
+            return self.add_package(path);
+        }
+        let mut walk = WalkDir::new(path)
+            .follow_links(true)
+            .max_open(4)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| !is_hidden(entry));
+        while let Some(entry) = walk.next() {
+            self.entries += 1;
+            if self.entries > limits::FILES {
+                bail!(
+                    "expected at most {} files, but {} has more; name a smaller folder or a glob",
+                    limits::FILES,
+                    text::quote_path(path)
+                );
+            }
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(cause) if cause.loop_ancestor().is_some() => continue,
+                // A dead link matters only if it may have led to a trace.
+                Err(cause)
+                    if cause.path().is_some_and(|link| {
+                        link.is_symlink() && !link.exists() && group_by_name(link).is_none()
+                    }) =>
+                {
+                    continue;
+                }
+                Err(cause) => {
+                    let why = cause.io_error().map_or(cause.to_string(), ToString::to_string);
+                    return Err(unreadable(cause.path().unwrap_or(path), why));
+                }
+            };
+            let is_named = is_named && entry.depth() == 0;
+            if entry.file_type().is_file() && (is_named || !is_companion(entry.path())) {
+                self.add_file(entry.path(), is_named)?;
+            } else if is_package(entry.path()) {
+                self.add_package(&entry.path().join("index.yaml"))?;
+                walk.skip_current_dir();
+            }
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, path: &Path, is_named: bool) -> Result<()> {
+        let real = path
+            .canonicalize()
+            .map_err(|cause| error!("{} cannot be opened: {cause}", text::quote_path(path)))?;
+        if !real.is_file() {
+            bail!("expected {} to be a file", text::quote_path(path));
+        }
+        self.found.push(Candidate { pass: pass_of(path).or(pass_of(&real)), path: real, is_named });
+        Ok(())
+    }
+
+    fn add_package(&mut self, index: &Path) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Index {
+            #[serde(rename = "rocprofiler-sdk")]
+            sdk: Sdk,
+        }
+        #[derive(Deserialize)]
+        struct Sdk {
+            rocpd: Package,
+        }
+        #[derive(Deserialize)]
+        struct Package {
+            path: Option<PathBuf>,
+            files: Files,
+        }
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "files is neither a name nor a list of names")]
+        enum Files {
+            One(String),
+            Many(Vec<String>),
+        }
+        let read = || {
+            Index::deserialize(text::parse_yaml(&read_text_file(index)?)?).map_err(|cause| {
+                error!(
+                    "expected 'rocprofiler-sdk: rocpd: files:' with a list of files, but: {}",
+                    text::shorten(&cause.to_string(), 200)
+                )
+            })
+        };
+        let package = read().map_err(|error| error.within(text::quote_path(index)))?.sdk.rocpd;
+        let folder = index.with_file_name("").join(package.path.unwrap_or_default());
+        let files = match package.files {
+            Files::One(file) => vec![file],
+            Files::Many(files) => files,
+        };
+        // A wildcard may match the package's own folder.
+        if !self.packages.insert(index.canonicalize().unwrap_or(index.into())) {
+            return Ok(());
+        }
+        for file in files {
+            let pattern = Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(&file);
+            if folder.join(&file).exists() {
+                self.add_file(&folder.join(file), true)?;
+            } else if !self.add_matches(&pattern.to_string_lossy())? {
+                bail!(
+                    "{} lists {}, but there is no such file; copy the whole package again",
+                    text::quote_path(index),
+                    text::quote(&file)
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The files of a folder whose names start with one of some prefixes.
+pub fn siblings(folder: &Path, prefixes: &BTreeSet<&str>) -> Vec<PathBuf> {
+    let has_prefix = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        (0..=name.len()).any(|end| name.get(..end).is_some_and(|start| prefixes.contains(start)))
+    };
+    // A folder that cannot be listed still gives the file that was named.
+    let entries = WalkDir::new(folder).min_depth(1).max_depth(1).into_iter().flatten();
+    let files = entries.filter(|entry| !is_hidden(entry) && has_prefix(entry));
+    let paths = files.map(DirEntry::into_path).filter(|path| path.is_file() && !is_companion(path));
+    paths.take(limits::FILES).collect()
+}

@@ -1,0 +1,3 @@
+//! Results as they are shown and passed on.
+
+pub mod timeline;

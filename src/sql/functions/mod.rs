@@ -1,0 +1,37 @@
+//! The functions. Each file declares a few that belong together, and calls into the core.
+
+mod anchor;
+mod counters;
+pub mod deviation;
+mod export;
+mod export_timeline;
+mod intervals;
+pub mod moving_union;
+mod names;
+mod new_file;
+mod occupancy;
+pub mod ranked;
+mod report;
+mod settings;
+mod statistics;
+
+use super::connection::Connection;
+
+type Function = crate::sqlite::Function<Connection>;
+
+/// In the order of the reference.
+pub fn all() -> Vec<Function> {
+    [
+        settings::all(),
+        vec![anchor::function()],
+        counters::all(),
+        vec![occupancy::function()],
+        names::all(),
+        intervals::all(),
+        statistics::all(),
+        vec![export::function(), export_timeline::function(), report::function()],
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

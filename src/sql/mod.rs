@@ -1,0 +1,5 @@
+//! What SQL sees, and what a connection remembers.
+
+pub mod connection;
+pub mod functions;
+pub mod tables;

@@ -1,0 +1,114 @@
+//! Processes, and the traces that they make up.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::recording::{ProcessInfo, Recording};
+use crate::base::error::Result;
+use crate::trace::settings::Settings;
+use crate::trace::source::pc_samples::PcSampleFiles;
+
+/// One recording, with its number in a trace.
+#[derive(Clone)]
+pub struct Process {
+    pub index: usize,
+    pub pass: Option<i64>,
+    pub recording: Arc<Recording>,
+    pub pc_samples: Option<PcSampleFiles>,
+    pub settings: Arc<Settings>,
+}
+
+/// Times can be compared only between processes that have the same one.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Clock {
+    hostname: Option<String>,
+    hint: Option<String>,
+}
+
+impl Process {
+    pub fn info(&self) -> &ProcessInfo {
+        &self.recording.info
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.recording.origin.path.as_deref()
+    }
+
+    /// Whether it is known to have PC samples, without reading any.
+    pub fn has_pc_samples(&self) -> bool {
+        self.pc_samples.as_ref().is_some_and(|files| files.is_certain)
+    }
+
+    /// What `Reader::shared` made before, without opening the file.
+    pub fn known<T: Send + Sync + 'static>(&self, variant: u64) -> Result<Option<Arc<T>>> {
+        Ok(self.recording.shared.peek()?.and_then(|shared| shared.peek(variant)))
+    }
+
+    pub fn clock(&self) -> Clock {
+        Clock { hostname: self.info().hostname.clone(), hint: self.info().clock_hint.clone() }
+    }
+}
+
+/// The processes that a query is about.
+#[derive(Clone, Default)]
+pub struct Trace {
+    pub processes: Vec<Arc<Process>>,
+    /// Each file that was left out, with what it is.
+    pub passed_over: Vec<String>,
+    /// Each format that a folder holds beside the one that was read, with its files.
+    pub other_formats: Vec<String>,
+}
+
+type ProcessKey = (u64, String, Option<i64>, Option<u64>);
+
+/// Equal for two traces only if they give the same rows.
+#[derive(PartialEq)]
+pub struct TraceKey(Vec<ProcessKey>, Vec<String>, Option<Arc<Settings>>);
+
+impl Trace {
+    /// Sorts and numbers the processes.
+    pub fn new(mut processes: Vec<Process>) -> Self {
+        fn key(process: &Process) -> impl Ord {
+            let (info, name) = (process.info(), &process.recording.name);
+            (
+                info.rank.is_none(),
+                info.rank,
+                &info.hostname,
+                info.pid,
+                process.path(),
+                process.pass,
+                name,
+            )
+        }
+        processes.sort_by(|a, b| key(a).cmp(&key(b)));
+        let number = |(index, process)| Arc::new(Process { index, ..process });
+        let processes = processes.into_iter().enumerate().map(number).collect();
+        Self { processes, ..Self::default() }
+    }
+
+    pub fn with_settings(mut self, settings: &Arc<Settings>) -> Self {
+        for process in &mut self.processes {
+            Arc::make_mut(process).settings = settings.clone();
+        }
+        self
+    }
+
+    /// How many ranks are open, and how many the job had, if the trace shows that.
+    pub fn open_ranks(&self) -> Option<(i64, i64)> {
+        let all = || self.processes.iter().map(|process| process.info());
+        let ranks: BTreeSet<_> = all().filter_map(|info| info.rank).collect();
+        let highest = ranks.last()?.saturating_add(1);
+        let size = all().filter_map(|info| info.world_size).max();
+        Some((ranks.len() as i64, size.map_or(highest, |size| size.max(highest))))
+    }
+
+    pub fn cache_key(&self) -> TraceKey {
+        let key = |process: &Arc<Process>| {
+            let samples = process.pc_samples.as_ref().map(|files| files.serial);
+            (process.recording.origin.serial, process.recording.name.clone(), process.pass, samples)
+        };
+        let settings = self.processes.first().map(|process| process.settings.clone());
+        TraceKey(self.processes.iter().map(key).collect(), self.other_formats.clone(), settings)
+    }
+}
