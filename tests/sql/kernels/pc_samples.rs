@@ -3,7 +3,7 @@
 use rocprof_testkit::fastrand::Rng;
 use rocprof_testkit::sampled::{self, csv, kernel_csv};
 
-use crate::mutations::mutate;
+use crate::formats::mutations::mutate;
 use crate::support::*;
 
 const STOCHASTIC: &str = "1_pc_sampling_stochastic.csv";

@@ -1,6 +1,6 @@
 //! Presets in counter sets, and plans as rocprofv3's input files.
 
-use crate::counter_sets::plan;
+use crate::counters::counter_sets::plan;
 use crate::support::*;
 
 fn input(host: &Host, arguments: &str) -> Value {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::counter_sets::plan;
-use crate::expressions::numbers;
+use crate::counters::counter_sets::plan;
+use crate::counters::expressions::numbers;
 use crate::support::*;
 
 const REFERENCE: &str = "counter-definitions/2025-08_list_layout.yaml";

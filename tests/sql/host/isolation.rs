@@ -4,7 +4,7 @@ use std::process::Command;
 
 use rocprof_testkit::library;
 
-use crate::libraries::{calls, rocm, shell, status};
+use crate::host::libraries::{calls, rocm, shell, status};
 use crate::support::*;
 
 const PRODUCT: &str = "SELECT product_name FROM rocprof_agents('machine:0');";

@@ -74,7 +74,7 @@ fn an_altered_export_is_an_error() {
 fn check_format_1(path: &Path) -> Host {
     let host = Host::open(path);
     assert_rows!(host, "SELECT format_version FROM export_info", [[1]]);
-    for line in include_str!("export_format_1.txt").lines() {
+    for line in include_str!("../report/export_format_1.txt").lines() {
         let (table, columns) = line.split_once('|').unwrap();
         let names = format!("SELECT group_concat(name) FROM pragma_table_info('{table}')");
         assert_eq!(host.value(&names), columns);

@@ -91,5 +91,8 @@ fn everything_that_is_pinned_is_unchanged() {
 #[test]
 fn everything_in_the_library_is_pinned() {
     let new = only_in(describe_library(), &pinned());
-    assert!(new.is_empty(), "if these are new, add them to tests/sql/released.txt:\n{new}\n");
+    assert!(
+        new.is_empty(),
+        "if these are new, add them to tests/sql/interface/released.txt:\n{new}\n"
+    );
 }

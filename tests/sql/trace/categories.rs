@@ -10,7 +10,8 @@ fn category(host: &Host, name: &str) -> Value {
 
 #[test]
 fn each_rule_fits_the_name_beside_it() {
-    let (host, rules) = (Host::empty(), include_str!("../../src/trace/naming/categories.txt"));
+    let (host, rules) =
+        (Host::empty(), include_str!("../../../src/trace/kernel_names/categories.txt"));
     for rule in rules.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (expected, rest) = rule.split_once(' ').unwrap();
         let (pattern, name) = rest.trim().split_once(' ').unwrap();

@@ -3,8 +3,8 @@
 use rocprof_testkit::job::Format::{self, *};
 use rocprof_testkit::job::{Job, Kernel, Process};
 
-use crate::runs::COUNTING;
 use crate::support::*;
+use crate::trace::runs::COUNTING;
 
 const MS: i64 = 1_000_000;
 const FIRST_CALL: &str =

@@ -1,7 +1,7 @@
 //! No trace table depends on the number of threads.
 
+use crate::formats::workload::{CLIPPED, MARKED, WHOLE, Workload, assert_same};
 use crate::support::*;
-use crate::workload::{CLIPPED, MARKED, WHOLE, Workload, assert_same};
 
 /// A thread's task is 240 leaf pages, so this many make at least three tasks.
 const LEAVES_TO_SPLIT: i64 = 2 * 240 + 1;

@@ -1,6 +1,6 @@
 //! The counters that are known with no ROCm, and the definitions that are known to be wrong.
 
-use crate::expressions::numbers;
+use crate::counters::expressions::numbers;
 use crate::support::*;
 
 const ARCHITECTURES: [&str; 13] = [

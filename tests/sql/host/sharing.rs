@@ -1,7 +1,7 @@
 //! What one query keeps for the next never changes an answer.
 
+use crate::formats::workload::{CLIPPED, MARKED, WHOLE, Workload, assert_same};
 use crate::support::*;
-use crate::workload::{CLIPPED, MARKED, WHOLE, Workload, assert_same};
 
 const TURNS: i64 = 100;
 /// It leaves the size of the file as it is.

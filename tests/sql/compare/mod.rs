@@ -1,0 +1,4 @@
+//! What changed between two runs.
+
+mod changes;
+mod export_diff;

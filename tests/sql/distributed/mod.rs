@@ -1,0 +1,5 @@
+//! The ranks of a job.
+
+mod collectives;
+mod pairing;
+mod peers;

@@ -1,0 +1,7 @@
+//! Warnings and advice.
+
+mod advice;
+mod blame;
+mod kernel_advice;
+mod rules;
+mod warnings;

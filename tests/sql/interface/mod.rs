@@ -1,0 +1,7 @@
+//! What is released stays, and the manual is true.
+
+mod documentation;
+mod extra_columns;
+mod frames;
+mod released;
+mod statistics;

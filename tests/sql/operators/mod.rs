@@ -1,0 +1,3 @@
+//! Operators, and where work comes from.
+
+mod totals;

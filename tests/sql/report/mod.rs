@@ -1,0 +1,6 @@
+//! What is shown and passed on.
+
+mod export_timeline;
+mod output;
+mod page;
+mod passed_on;

@@ -1,0 +1,4 @@
+//! Where each GPU's time went.
+
+mod steps;
+mod utilization;
