@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::Table;
+use super::common::Table;
 use crate::sql::connection::views;
 use crate::sql::functions;
 use crate::sqlite::Body;

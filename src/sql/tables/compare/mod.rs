@@ -1,0 +1,3 @@
+//! What changed between two runs.
+
+pub mod diff;

@@ -1,0 +1,5 @@
+//! The processes of a job beside each other.
+
+pub mod collectives;
+pub mod imbalance;
+pub mod processes;

@@ -1,0 +1,8 @@
+//! What limits a kernel, from its launch, its counters and its samples.
+
+pub mod counter_values;
+pub mod hotspots;
+pub mod metrics;
+pub mod occupancy;
+pub mod pc_samples;
+pub mod roofline;

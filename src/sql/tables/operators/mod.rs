@@ -1,0 +1,4 @@
+//! Ranges and operators, with the GPU work that they launched.
+
+pub mod ranges;
+pub mod totals;

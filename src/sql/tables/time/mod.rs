@@ -1,0 +1,7 @@
+//! Where each GPU's time went.
+
+pub mod busy;
+pub mod gaps;
+pub mod steps;
+pub mod timeline;
+pub mod utilization;
