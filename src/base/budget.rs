@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::error::{Result, bail};
 use super::sync::lock;
-use super::{limits, text};
-use crate::sqlite::reserve;
+use super::{limits, reserve, text};
 
 const VARIABLE: &str = "ROCPROF_SQLITE_CACHE_BYTES";
 

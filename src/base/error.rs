@@ -66,6 +66,15 @@ impl From<hashbrown::TryReserveError> for Error {
     }
 }
 
+/// What is wrong with a file that can still be read. It becomes a warning of `rocprof_findings`.
+#[derive(Clone)]
+pub struct Fault {
+    pub rule: &'static str,
+    pub subject: Option<String>,
+    pub detail: String,
+    pub advice: &'static str,
+}
+
 /// Makes an [`Error`] from a format string.
 macro_rules! error {
     ($($format:tt)*) => { $crate::base::error::Error::new(format!($($format)*)) };
@@ -76,4 +85,5 @@ macro_rules! bail {
     ($($format:tt)*) => { return Err($crate::base::error::error!($($format)*)) };
 }
 
-pub(crate) use {bail, error};
+pub(crate) use bail;
+pub(crate) use error;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use crate::sqlite::reserve;
-pub use crate::sqlite::reserve::check;
+use super::reserve;
+pub use super::reserve::check;
 
 /// Growth of the lists whose length follows the trace's. A failed `push` would abort the host.
 pub trait Grow<T> {

@@ -5,6 +5,8 @@ pub mod error;
 pub mod id_index;
 pub mod limits;
 pub mod memory;
+pub mod reserve;
+pub mod span;
 pub mod spill;
 pub mod statistics;
 pub mod sync;

@@ -1,7 +1,7 @@
 //! Statistics of durations. Sums are exact, so the order of the events does not matter.
 
 use super::error::{Result, bail};
-use crate::trace::event::span::nanoseconds;
+use super::span::nanoseconds;
 
 #[derive(Clone, Copy)]
 pub struct Moments {

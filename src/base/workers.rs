@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 use std::io::{IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -10,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use super::error::{Error, Result, bail};
 use super::sync::lock;
-use super::{limits, text};
-use crate::sqlite::{Db, mark_worker_thread, reserve};
+use super::{limits, reserve, text};
+use crate::sqlite::{Db, mark_worker_thread};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 const SORTED_BY_INSERTION: usize = 20;

@@ -70,12 +70,6 @@ impl Claim {
     pub const ALONE: Self = Self { prefix: None, has_events: true, may_have_pc_samples: false };
 }
 
-/// The stem of a name that ends in this extension, in any letter case, and perhaps in `.gz`.
-pub fn without_extension<'a>(file_name: &'a str, extension: &str) -> Option<&'a str> {
-    let (stem, own) = file_name.strip_suffix(".gz").unwrap_or(file_name).rsplit_once('.')?;
-    own.eq_ignore_ascii_case(extension).then_some(stem)
-}
-
 pub fn origin(version: &FileVersion, format: &dyn Format) -> Origin {
     Origin {
         path: version.path.clone(),

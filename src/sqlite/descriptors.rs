@@ -16,6 +16,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::{io, thread};
 
+use crate::base::reserve;
 use crate::base::sync::lock;
 
 /// The device and inode of a file.
@@ -32,7 +33,7 @@ thread_local! {
 /// Does some work on a thread with its own table of descriptors, or here if the system gives none.
 /// The work can use no descriptor from outside, and none that it opens may outlive it.
 pub fn apart<T: Send>(work: impl Fn() -> T + Sync) -> T {
-    if !super::reserve::has_room_for_thread() {
+    if !reserve::has_room_for_thread() {
         return work();
     }
     thread::scope(|scope| {

@@ -11,9 +11,9 @@ use sqlite_loadable::FunctionFlags;
 use sqlite_loadable::ext::{sqlite3_context, sqlite3_value};
 
 use super::api::{c_text, guard, host, result_code};
-use super::reserve;
 use super::{Db, Value, value};
 use crate::base::error::{Result, bail};
+use crate::base::reserve;
 
 /// The declaration of an SQL function, on connections whose state is a `C`.
 pub struct Function<C> {

@@ -8,7 +8,6 @@ mod file;
 mod function;
 mod memo;
 mod read_lock;
-pub mod reserve;
 mod shared_locks;
 mod statement;
 pub mod table;

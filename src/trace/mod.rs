@@ -11,7 +11,7 @@ pub mod source;
 pub mod store;
 pub mod window;
 
-pub use self::event::batch::{Batch, Event, Field};
+pub use self::event::batch::{Batch, Event, Field, FlawCounts};
 pub use self::event::labels::{Kind, Label, LabelId, domain};
 pub use self::event::span::Span;
 pub use self::kernel_names::parts::short_name;

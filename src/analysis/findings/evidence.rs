@@ -10,7 +10,7 @@ use super::reaches;
 use crate::analysis::time::steps::{self, Step};
 use crate::analysis::time::unmatched::Unmatched;
 use crate::analysis::time::utilization::{GpuWork, Utilization};
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::memory::try_collect;
 use crate::base::sync::lock;
 use crate::base::workers::Workers;
@@ -18,10 +18,8 @@ use crate::device::Agent;
 use crate::trace::event::intervals;
 use crate::trace::reader::launches::Launches;
 use crate::trace::settings::Settings;
-use crate::trace::source::fault::Fault;
 use crate::trace::window::{Mode, Window};
-use crate::trace::{Field, Span};
-use crate::trace::{Kind, Label, Reader};
+use crate::trace::{Field, Kind, Label, Reader, Span};
 
 /// By counter and architecture: the dispatches that collected it, and whether any counted.
 pub type CounterUse = BTreeMap<(Arc<str>, String), (u64, bool)>;

@@ -13,10 +13,8 @@ use crate::base::memory::Grow;
 use crate::base::statistics::duration_percentile;
 use crate::trace::reader::agents::{Agents, gpu_fields};
 use crate::trace::reader::launches::Launches;
-use crate::trace::source::fault::FlawCounts;
 use crate::trace::window::Window;
-use crate::trace::{Event, Field, Query, Span};
-use crate::trace::{Kind, LabelId, Reader};
+use crate::trace::{Event, Field, FlawCounts, Kind, LabelId, Query, Reader, Span};
 
 /// The kernels, copies or host calls of one label.
 #[derive(Default)]

@@ -3,8 +3,8 @@
 use super::evidence::{Evidence, QueueUse};
 use super::{Finding, Rule, Severity, on_gpu, reaches, share, time};
 use crate::analysis::time::unmatched::Unmatched;
+use crate::base::error::Fault;
 use crate::base::text::{counted, series};
-use crate::trace::source::fault::Fault;
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 7] = [
     ends_before_start,

@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 
 use super::metadata::by_id;
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::text;
 use crate::storage::tables::Tables;
-use crate::trace::source::fault::{Fault, FlawCounts};
+use crate::trace::FlawCounts;
 
 /// The rows that an event may refer to, in the order of their bits in `Field::Flaws`.
 const REFERENCES: [&str; 5] = ["agent", "event", "queue", "thread", "name or symbol"];

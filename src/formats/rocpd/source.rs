@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::arguments::Arguments;
 use super::events::TableScan;
 use super::{audit, counters, metadata, pauses, readings, symbols};
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::sync::lock;
 use crate::base::workers::Workers;
 use crate::storage::tables::{FoundTables, Tables};
@@ -16,12 +16,11 @@ use crate::trace::event::labels::Labels;
 use crate::trace::reader::events::Events;
 use crate::trace::reader::timing::{self, Timing};
 use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
-use crate::trace::source::fault::{Fault, FlawCounts};
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::source::{EventScan, Opener, Source};
-use crate::trace::{Query, Span};
+use crate::trace::{FlawCounts, Query, Span};
 
 pub struct Stored {
     pub tables: FoundTables,

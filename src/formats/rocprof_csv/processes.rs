@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::layout::{FIELDS, Layout, is_dispatch_header};
 use super::rows::{Context, CounterNames, Dispatch, Parsed, RowReader};
 use super::system::System;
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::memory::Grow;
 use crate::base::sync::lock;
 use crate::base::text;
@@ -16,11 +16,9 @@ use crate::base::workers::Workers;
 use crate::formats::store::{Counters, EventWriter, Names, Recorded};
 use crate::storage::csv::Table;
 use crate::storage::text::TextFile;
-use crate::trace::Field;
-use crate::trace::Kind;
 use crate::trace::source::counters::RecordedCounter;
-use crate::trace::source::fault::Fault;
 use crate::trace::source::registers::RecordedRegisters;
+use crate::trace::{Field, Kind};
 
 #[derive(Default)]
 struct Process {

@@ -2,13 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Fault, Result};
 use crate::base::text;
 use crate::base::workers::Workers;
 use crate::storage::csv::{Header, Row, Table};
 use crate::storage::text::TextFile;
 use crate::trace::reader::recording::ProcessInfo;
-use crate::trace::source::fault::Fault;
 use crate::trace::source::recorded_agent::RecordedAgent;
 
 /// Each property as rocprofiler-sdk names it, if it has one, with its columns in newer and older

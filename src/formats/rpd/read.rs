@@ -6,17 +6,15 @@ use super::launches::Launches;
 use super::operations::{self, Owners};
 use super::parts::Owner;
 use super::{arguments, calls, monitor, strings};
-use crate::base::error::{Result, bail};
+use crate::base::error::{Fault, Result, bail};
 use crate::base::memory::Grow;
 use crate::base::text;
 use crate::formats::store::{Names, Recorded, Store};
 use crate::storage::scan::Wanted::Required;
 use crate::storage::tables::Tables;
-use crate::trace::Field;
-use crate::trace::Kind;
 use crate::trace::source::counters::RecordedCounter;
-use crate::trace::source::fault::Fault;
 use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::{Field, Kind};
 
 type Processes = BTreeMap<Owner, Recorded>;
 

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
-use crate::trace::Kind;
-use crate::trace::Span;
+use crate::base::error::Fault;
 use crate::trace::reader::recording::ProcessInfo;
 use crate::trace::reader::timing::Timing;
-use crate::trace::source::fault::Fault;
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::store::tables::EventTables;
+use crate::trace::{Kind, Span};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Recorded {

@@ -8,21 +8,19 @@ use foldhash::{HashMap, HashSet};
 use super::names::Names;
 use super::recorded::Recorded;
 use crate::base::budget::{Spill, Weigh};
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::memory::try_collect;
 use crate::base::spill::Spilled;
-use crate::trace::Kind;
 use crate::trace::event::labels::Labels;
 use crate::trace::event::pauses::is_pause;
 use crate::trace::reader::timing::Timing;
 use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
-use crate::trace::source::fault::{Fault, FlawCounts};
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::source::{EventScan, Source};
 use crate::trace::store::scan::ChunkScan;
-use crate::trace::{Field, Query, Span};
+use crate::trace::{Field, FlawCounts, Kind, Query, Span};
 
 pub struct Store {
     names: Names,

@@ -11,9 +11,9 @@ use super::cursor::{self, Shared};
 use super::plan::{self, Offer, Operator};
 use super::{Description, Heading};
 use crate::base::error::{Error, Result};
+use crate::base::reserve;
 use crate::sqlite::api::{c_bytes, c_text, guard, host, result_code, sqlite_text, version};
 use crate::sqlite::function::destroy;
-use crate::sqlite::reserve;
 use crate::sqlite::{Db, value};
 
 type Registered = Rc<Shared>;

@@ -7,8 +7,8 @@ use super::number::{self, Refusal};
 use super::record::CUT_OFF_ADVICE;
 use super::scan::Cell;
 use crate::base::error::{Error, Result, bail, error};
+use crate::base::span::Span;
 use crate::base::text;
-use crate::trace::Span;
 
 /// Its errors name the column. `Table::rows` adds the file and the line.
 pub struct Row<'a> {

@@ -6,12 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::header::{Column, Header};
 use super::record::{Found, Records};
 use super::row::Row;
-use crate::base::error::{Result, error};
+use crate::base::error::{Fault, Result, error};
 use crate::base::memory::try_collect;
 use crate::base::text;
 use crate::base::workers::Workers;
 use crate::storage::text::{Piece, Text, TextFile};
-use crate::trace::source::fault::Fault;
 
 /// Its errors name the file.
 pub struct Table<'a> {

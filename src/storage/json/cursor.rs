@@ -10,7 +10,7 @@ use super::scalar;
 use crate::base::error::{Error, Result};
 use crate::base::memory::{self, Grow};
 use crate::base::{limits, text};
-use crate::formats::format::without_extension;
+use crate::storage::text::without_extension;
 
 #[derive(Clone)]
 pub struct Cursor<'a> {

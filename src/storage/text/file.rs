@@ -101,3 +101,9 @@ impl TextFile {
         self.blame(error!("line {line} (byte {offset}): {cause}"))
     }
 }
+
+/// The stem of a name that ends in this extension, in any letter case, and perhaps in `.gz`.
+pub fn without_extension<'a>(file_name: &'a str, extension: &str) -> Option<&'a str> {
+    let (stem, own) = file_name.strip_suffix(".gz").unwrap_or(file_name).rsplit_once('.')?;
+    own.eq_ignore_ascii_case(extension).then_some(stem)
+}

@@ -4,6 +4,6 @@ mod file;
 mod pieces;
 mod stream;
 
-pub use file::TextFile;
+pub use file::{TextFile, without_extension};
 pub use pieces::{Cut, Piece};
 pub use stream::Text;

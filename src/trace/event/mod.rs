@@ -5,5 +5,6 @@ pub mod intervals;
 pub mod labels;
 pub mod pauses;
 pub mod runtime_calls;
-pub mod span;
 pub mod total;
+
+pub use crate::base::span;

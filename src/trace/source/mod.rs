@@ -1,7 +1,6 @@
 //! What a format implements for each of its recordings.
 
 pub mod counters;
-pub mod fault;
 pub mod pc_samples;
 pub mod program;
 pub mod query;
@@ -15,16 +14,15 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::counters::{CounterValues, Dispatches, RecordedCounter};
-use self::fault::{Fault, FlawCounts};
 use self::query::Query;
 use self::readings::Sample;
 use self::recorded_agent::RecordedAgent;
 use self::registers::RecordedRegisters;
-use super::event::batch::Batch;
+use super::event::batch::{Batch, FlawCounts};
 use super::event::labels::Labels;
 use super::event::span::Span;
 use super::reader::timing::Timing;
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::workers::Workers;
 
 /// What is kept of a recording between queries.

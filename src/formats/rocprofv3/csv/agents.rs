@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::memory::Grow;
 use crate::base::text;
 use crate::base::workers::Workers;
 use crate::storage::csv::{Column, Row, Table};
-use crate::trace::source::fault::Fault;
 use crate::trace::source::recorded_agent::{RecordedAgent, is_figure};
 
 /// The keys of `GPU 0` and `CPU 0`. That of `Agent 4` is 4.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::formats::format::without_extension;
 use crate::storage::csv::Header;
+use crate::storage::text::without_extension;
 
 /// How the names of files with events end, after the prefix.
 const EVENT_ENDINGS: [&str; 7] = [

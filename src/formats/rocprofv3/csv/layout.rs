@@ -1,12 +1,11 @@
 //! Which column of a file holds what.
 
 use super::files::Content;
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::text;
 use crate::storage::csv::{Column, Header};
 use crate::storage::text::TextFile;
 use crate::trace::Field;
-use crate::trace::source::fault::Fault;
 
 /// The fields that are plain numbers, each with the names that its column has had. Counter files
 /// have only the products of the three axes.

@@ -15,14 +15,13 @@ pub use self::files::{SAMPLE_ENDINGS, is_named_like_samples, split_name};
 use self::layout::Layout;
 use self::process::{Part, Process};
 use self::rows::Reader;
-use crate::base::error::{Result, bail};
+use crate::base::error::{Fault, Result, bail};
 use crate::base::text;
 use crate::base::workers::Workers;
 use crate::formats::format::{Claim, Format};
 use crate::formats::store::{Names, Recorded, SampleTable};
 use crate::storage::csv::{Header, Table};
 use crate::storage::text::{Text, TextFile};
-use crate::trace::source::fault::Fault;
 
 pub struct Rocprofv3Csv;
 

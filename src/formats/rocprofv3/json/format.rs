@@ -9,10 +9,10 @@ use super::process::Process;
 use crate::base::error::Result;
 use crate::base::memory::Grow;
 use crate::base::workers::Workers;
-use crate::formats::format::{Claim, Format, without_extension};
+use crate::formats::format::{Claim, Format};
 use crate::formats::store::{Names, Recorded, SampleTable};
 use crate::storage::json::{Document, is_broken, top_keys};
-use crate::storage::text::TextFile;
+use crate::storage::text::{TextFile, without_extension};
 
 const TOP_KEY: &[u8] = b"rocprofiler-sdk-tool";
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::pc_samples::method_of;
 use super::records::{Array, Measurement, Part, RecordReader};
 use super::tables::{self, Symbol, number, text};
-use crate::base::error::Result;
+use crate::base::error::{Fault, Result};
 use crate::base::workers::Workers;
 use crate::formats::rocprofv3::replay::drop_replays;
 use crate::formats::store::{EventTables, EventWriter, Names, Recorded};
@@ -16,9 +16,7 @@ use crate::storage::json::Document;
 use crate::trace::event::labels::category_domain;
 use crate::trace::reader::recording::ProcessInfo;
 use crate::trace::source::counters::RecordedCounter;
-use crate::trace::source::fault::Fault;
-use crate::trace::{Field, Span};
-use crate::trace::{Kind, Label, LabelId, domain};
+use crate::trace::{Field, Kind, Label, LabelId, Span, domain};
 
 #[derive(Default)]
 pub struct Process {

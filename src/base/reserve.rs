@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use rustix::process::{Resource, getrlimit};
 
-use crate::base::error::{Error, Result};
+use super::error::{Error, Result};
 
 /// They are never touched, so they take address space and no memory.
 const PIECE: Layout = Layout::new::<[u8; 1 << 20]>();
