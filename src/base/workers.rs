@@ -1,5 +1,7 @@
 //! One query's work: its threads, its progress line, and stopping it.
 
+use std::any::Any;
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,7 +14,6 @@ use std::time::{Duration, Instant};
 use super::error::{Error, Result, bail};
 use super::sync::lock;
 use super::{limits, reserve, text};
-use crate::sqlite::{Db, mark_worker_thread};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 const SORTED_BY_INSERTION: usize = 20;
@@ -21,9 +22,28 @@ const PROGRESS_AFTER: Duration = Duration::from_secs(2);
 
 type NextTask<'a> = dyn FnMut() -> Result<Option<usize>> + 'a;
 
+thread_local! {
+    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Bars this thread, which the host did not call us on, from the host's connection.
+pub fn mark_worker_thread() {
+    IS_WORKER.set(true);
+}
+
+pub fn is_worker_thread() -> bool {
+    IS_WORKER.get()
+}
+
+/// The connection that a query came from.
+pub trait Host: Any + Send + Sync {
+    /// Whether it wants its running statement stopped, as after Ctrl-C.
+    fn is_interrupted(self: Arc<Self>) -> bool;
+}
+
 pub struct Workers {
     /// None only in a fuzz target, which has no SQLite.
-    host: Option<Arc<Db>>,
+    host: Option<Arc<dyn Host>>,
     threads: usize,
     /// Threads that may still be started, over all nested calls of `spread`.
     spare: AtomicIsize,
@@ -47,13 +67,16 @@ fn thread_count() -> Result<usize> {
             text::quote(&setting)
         ),
     };
-    Ok(if Db::allows_threads() { wanted.min(limits::THREADS) } else { 1 })
+    Ok(wanted.min(limits::THREADS))
 }
 
 impl Workers {
-    pub fn new(host: &Arc<Db>) -> Result<Arc<Self>> {
+    pub fn new(host: Arc<dyn Host>, allows_threads: bool) -> Result<Arc<Self>> {
         reserve::prepare()?;
-        Ok(Self::of(Some(host.clone()), thread_count()?))
+        Ok(Self::of(
+            Some(host),
+            thread_count().map(|count| if allows_threads { count } else { 1 })?,
+        ))
     }
 
     /// Others with the same host and number of threads, for the next piece of work.
@@ -65,7 +88,7 @@ impl Workers {
         Self::of(None, 1)
     }
 
-    fn of(host: Option<Arc<Db>>, threads: usize) -> Arc<Self> {
+    fn of(host: Option<Arc<dyn Host>>, threads: usize) -> Arc<Self> {
         Arc::new(Self {
             host,
             threads,
@@ -78,8 +101,10 @@ impl Workers {
         })
     }
 
-    pub fn host(&self) -> &Arc<Db> {
-        self.host.as_ref().expect("only text is read without a host")
+    pub fn host<H: Host>(&self) -> Arc<H> {
+        let host: Arc<dyn Any + Send + Sync> =
+            self.host.clone().expect("only text is read without a host");
+        host.downcast().expect("there is one kind of host")
     }
 
     pub fn threads(&self) -> usize {
@@ -89,11 +114,11 @@ impl Workers {
     /// Counts rows for the progress line, and fails on an interrupt or with memory short.
     pub fn advance(&self, rows: usize) -> Result<()> {
         self.rows_read.fetch_add(rows as u64, Relaxed);
-        if let Some(host) = self.host.as_ref().filter(|host| host.is_usable()) {
+        if let Some(host) = self.host.as_ref().filter(|_| !is_worker_thread()) {
             let mut last_poll = lock(&self.last_poll);
             if last_poll.elapsed() >= POLL_EVERY {
                 *last_poll = Instant::now();
-                self.is_stopped.fetch_or(host.is_interrupted(), Relaxed);
+                self.is_stopped.fetch_or(host.clone().is_interrupted(), Relaxed);
                 self.show_progress();
             }
         }

@@ -1,7 +1,6 @@
 //! A connection: the host's own, or one opened with the host's library.
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::ffi::{CStr, CString, OsStr, c_void};
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -12,23 +11,15 @@ use std::sync::{Arc, OnceLock};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use sqlite3ext_sys::*;
 
+use super::RawFile;
 use super::api::{self, c_bytes, c_text, host};
 use super::shared_locks::Guarded;
 use super::vfs::{self, Main};
-use super::{RawFile, Statement, Value};
 use crate::base::error::{Error, Result, error};
+use crate::base::workers::is_worker_thread;
 
 /// How long to wait for a writer. Short enough that Ctrl-C still answers within a second.
 pub(super) const BUSY_TIMEOUT_MS: i32 = 700;
-
-thread_local! {
-    static IS_WORKER: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Bars this thread, which the host did not call us on, from the host's connection.
-pub fn mark_worker_thread() {
-    IS_WORKER.set(true);
-}
 
 /// A connection. A worker thread that uses the host's own panics.
 pub struct Db {
@@ -64,7 +55,7 @@ impl Db {
 
     /// Whether this thread may use the connection.
     pub fn is_usable(&self) -> bool {
-        self.owned || !IS_WORKER.get()
+        self.owned || !is_worker_thread()
     }
 
     /// Opens a file to read. Nothing is read or locked yet.
@@ -77,13 +68,12 @@ impl Db {
         Self::open(path, "?immutable=1")
     }
 
-    /// Opens an empty file to write, which is to become `path`.
+    /// Opens an empty file to write, which is to become `path`. It can have no journal.
     pub fn open_draft(draft: &File, path: &Path) -> Result<Arc<Self>> {
         let draft = draft.try_clone().map_err(|cause| error!("cannot be opened: {cause}"))?;
-        let db = vfs::with_main(Main::Draft(draft), |layer| {
+        vfs::with_main(Main::Draft(draft), |layer| {
             Self::connect(&uri(path, ""), SQLITE_OPEN_READWRITE, Some(layer), None)
-        })??;
-        db.execute("PRAGMA journal_mode = OFF").map(|()| db)
+        })?
     }
 
     fn open(path: &Path, query: &str) -> Result<Arc<Self>> {
@@ -145,32 +135,6 @@ impl Db {
         self.handle() as usize
     }
 
-    pub fn prepare(self: &Arc<Self>, sql: &str) -> Result<Statement> {
-        Statement::prepare(self, sql)
-    }
-
-    /// Runs one statement to its end.
-    pub fn execute(self: &Arc<Self>, sql: &str) -> Result<()> {
-        self.query(sql).map(drop)
-    }
-
-    /// All the rows of one statement.
-    pub fn query(self: &Arc<Self>, sql: &str) -> Result<Vec<Vec<Value<'static>>>> {
-        let mut statement = self.prepare(sql)?;
-        let mut rows = Vec::new();
-        while statement.step()? {
-            rows.push(statement.values().map(Value::into_owned).collect());
-        }
-        Ok(rows)
-    }
-
-    /// The names of the main and attached databases.
-    pub fn schemas(self: &Arc<Self>) -> Result<Vec<String>> {
-        let rows = self.query("PRAGMA database_list")?;
-        let names = rows.iter().filter_map(|row| row[1].text("a schema").ok().flatten());
-        Ok(names.filter(|name| *name != "temp").map(String::from).collect())
-    }
-
     /// The file of a schema, unless it is in memory.
     pub fn path(&self, schema: &str) -> Option<PathBuf> {
         // SAFETY: the connection is open, and the name is copied before it can change.
@@ -202,12 +166,6 @@ impl Db {
     pub fn has_moved(&self, schema: &str) -> bool {
         // SAFETY: HAS_MOVED writes one int.
         unsafe { self.file_control(schema, SQLITE_FCNTL_HAS_MOVED, 0i32) != Some(0) }
-    }
-
-    /// Whether the host wants its running statement stopped, as after Ctrl-C.
-    pub fn is_interrupted(self: &Arc<Self>) -> bool {
-        // Hosts before 3.41 have no direct way to ask, but every host fails a nested statement.
-        self.execute("SELECT 1").is_err_and(|error| error.is_interrupted())
     }
 
     /// # Safety

@@ -18,6 +18,7 @@ use std::{io, thread};
 
 use crate::base::reserve;
 use crate::base::sync::lock;
+use crate::base::workers::mark_worker_thread;
 
 /// The device and inode of a file.
 pub type FileId = (u64, u64);
@@ -38,7 +39,7 @@ pub fn apart<T: Send>(work: impl Fn() -> T + Sync) -> T {
     }
     thread::scope(|scope| {
         let run = || {
-            super::mark_worker_thread();
+            mark_worker_thread();
             IS_APART.set(leave_table());
             work()
         };

@@ -15,12 +15,12 @@ mod value;
 mod vfs;
 
 pub use api::glob_matches;
-pub use database::{Db, mark_worker_thread};
+pub use database::Db;
 pub use descriptors::{FileId, apart, close_unused, file_id};
 pub(crate) use entry::entry_point;
 pub use entry::initialise;
-pub use file::{HostFile, RawFile, read_text_file};
+pub use file::{RawFile, read_text_file};
 pub use function::{Aggregate, Body, Call, Effect, Function};
-pub use read_lock::ReadLock;
+pub use read_lock::{HostFile, ReadLock};
 pub use statement::Statement;
 pub use value::Value;

@@ -10,6 +10,7 @@ use super::api::{c_bytes, c_text, host};
 use super::value::{self, transient};
 use super::{Db, Value};
 use crate::base::error::Result;
+use crate::base::workers::Host;
 
 pub struct Statement {
     handle: *mut sqlite3_stmt,
@@ -19,15 +20,46 @@ pub struct Statement {
 // SAFETY: a statement may be used wherever its connection may; see `Db`.
 unsafe impl Send for Statement {}
 
-impl Statement {
-    pub(super) fn prepare(db: &Arc<Db>, sql: &str) -> Result<Self> {
+impl Db {
+    pub fn prepare(self: &Arc<Self>, sql: &str) -> Result<Statement> {
         let (sql, mut handle) = (c_text(sql), null_mut());
         // SAFETY: the connection is open, and the text and the slot outlive the call.
         let code =
-            unsafe { host!(prepare_v2(db.handle(), sql.as_ptr(), -1, &mut handle, null_mut())) };
-        if code == 0 { Ok(Self { handle, db: db.clone() }) } else { Err(db.last_error()) }
+            unsafe { host!(prepare_v2(self.handle(), sql.as_ptr(), -1, &mut handle, null_mut())) };
+        if code == 0 { Ok(Statement { handle, db: self.clone() }) } else { Err(self.last_error()) }
     }
 
+    /// Runs one statement to its end.
+    pub fn execute(self: &Arc<Self>, sql: &str) -> Result<()> {
+        self.query(sql).map(drop)
+    }
+
+    /// All the rows of one statement.
+    pub fn query(self: &Arc<Self>, sql: &str) -> Result<Vec<Vec<Value<'static>>>> {
+        let mut statement = self.prepare(sql)?;
+        let mut rows = Vec::new();
+        while statement.step()? {
+            rows.push(statement.values().map(Value::into_owned).collect());
+        }
+        Ok(rows)
+    }
+
+    /// The names of the main and attached databases.
+    pub fn schemas(self: &Arc<Self>) -> Result<Vec<String>> {
+        let rows = self.query("PRAGMA database_list")?;
+        let names = rows.iter().filter_map(|row| row[1].text("a schema").ok().flatten());
+        Ok(names.filter(|name| *name != "temp").map(String::from).collect())
+    }
+}
+
+impl Host for Db {
+    fn is_interrupted(self: Arc<Self>) -> bool {
+        // Hosts before 3.41 have no direct way to ask, but every host fails a nested statement.
+        self.execute("SELECT 1").is_err_and(|error| error.is_interrupted())
+    }
+}
+
+impl Statement {
     /// Starts the statement again with these parameters.
     pub fn restart<'a>(&mut self, parameters: impl IntoIterator<Item = Value<'a>>) -> Result<()> {
         let handle = self.handle;

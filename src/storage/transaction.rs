@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::handles::{open_pages, read_header};
 use super::pages::{self, Pages};
@@ -41,7 +42,7 @@ impl ReadTransaction {
     pub fn open(location: &Location, workers: &Workers) -> Result<Self> {
         let path = match location {
             Location::Attached(schema) => {
-                let transaction = Self::begin(workers.host().clone(), schema, true)?;
+                let transaction = Self::begin(workers.host(), schema, true)?;
                 let watched = Some(transaction.lock.db.data_version(schema));
                 return Ok(Self { watched, ..transaction });
             }

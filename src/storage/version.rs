@@ -9,7 +9,7 @@ use super::transaction::{Location, wal_path};
 use crate::base::error::{Error, Result, error};
 use crate::base::text;
 use crate::base::workers::Workers;
-use crate::sqlite::FileId;
+use crate::sqlite::{Db, FileId};
 
 /// What changes when a file does.
 #[derive(Clone, PartialEq)]
@@ -59,7 +59,8 @@ impl FileVersion {
                 (Some(path.clone()), Some(stamp?))
             }
             Location::Attached(schema) => {
-                let (host, path) = (workers.host(), workers.host().path(schema));
+                let host = workers.host::<Db>();
+                let path = host.path(schema);
                 let is_in_file = !host.may_be_writing(schema) && !host.has_moved(schema);
                 let file = path.as_deref().filter(|_| is_in_file);
                 let stamp = file.and_then(|path| Stamp::of(path).ok());

@@ -12,6 +12,7 @@ use crate::base::error::{Result, bail};
 use crate::base::text;
 use crate::base::workers::Workers;
 use crate::formats::pytorch::drop_repeated_ranks;
+use crate::sqlite::Db;
 use crate::trace::reader::duplicates::distinct;
 use crate::trace::reader::passes::pass_of;
 use crate::trace::{Process, Trace};
@@ -48,7 +49,7 @@ impl FileCache {
     /// The main and attached databases that are traces. There may be none.
     pub fn attached(&self, workers: &Arc<Workers>) -> Result<Trace> {
         let mut found = Vec::new();
-        for schema in workers.host().schemas()? {
+        for schema in workers.host::<Db>().schemas()? {
             let file = self.inspect_attached(schema, workers)?;
             let (path, pass) = (file.path().into(), pass_of(file.path()));
             found.push(Found { file, candidate: Candidate { path, pass, is_named: false } });

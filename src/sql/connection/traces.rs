@@ -7,14 +7,14 @@ use super::{Connection, views};
 use crate::analysis::time::windows;
 use crate::base::error::{Result, bail};
 use crate::base::workers::Workers;
-use crate::sqlite::Value;
 use crate::sqlite::table::Request;
+use crate::sqlite::{Db, Value};
 use crate::trace::window::WindowSetting;
 use crate::trace::{Selection, Trace};
 
 impl Connection {
     pub fn workers(&self) -> Result<Arc<Workers>> {
-        Workers::new(&self.host)
+        Workers::new(self.host.clone(), Db::allows_threads())
     }
 
     /// The open trace, which may have no processes.

@@ -48,6 +48,7 @@ pub fn function() -> Function {
 }
 
 fn write_tables(connection: &Connection, file: &Arc<Db>) -> Result<usize> {
+    file.execute("PRAGMA journal_mode = OFF")?;
     file.execute("BEGIN")?;
     file.execute(&format!("PRAGMA application_id = {APPLICATION_ID}"))?;
     file.execute(&format!("PRAGMA user_version = {FORMAT_VERSION}"))?;
