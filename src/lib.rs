@@ -21,6 +21,7 @@ use crate::sql::connection::{Connection, views};
 sqlite::entry_point!(sqlite3_rocprofsqlite_init, register);
 
 fn register(host: Arc<sqlite::Db>) -> base::error::Result<()> {
+    trace::settings::GLOB.get_or_init(|| sqlite::glob_matches);
     // A second load keeps the connection's settings, and above all its restriction.
     if let Some(connection) = Connection::first(&host) {
         sql::functions::all()

@@ -1,9 +1,15 @@
 //! What the user has said about how to read traces. Each process carries a copy.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::event::labels::{Kind, Label};
-use crate::sqlite::glob_matches;
+
+/// The host's own `text GLOB pattern`, so that a pattern means what it does in SQL.
+pub static GLOB: OnceLock<fn(pattern: &str, text: &str) -> bool> = OnceLock::new();
+
+pub(super) fn glob_matches(pattern: &str, text: &str) -> bool {
+    GLOB.get().expect("it is set when the extension loads")(pattern, text)
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Settings {

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use super::{Connection, views};
 use crate::analysis::time::windows;
 use crate::base::error::{Result, bail};
+use crate::base::text;
 use crate::base::workers::Workers;
 use crate::sqlite::table::Request;
 use crate::sqlite::{Db, Value};
-use crate::trace::window::WindowSetting;
+use crate::trace::window::bound::{Bound, FORMS};
+use crate::trace::window::{MODES, WindowSetting};
 use crate::trace::{Selection, Trace};
 
 impl Connection {
@@ -66,7 +68,7 @@ impl Connection {
 
     /// The window of a query: its own arguments, or else the connection's.
     pub fn window(&self, request: &Request) -> Result<Option<WindowSetting>> {
-        WindowSetting::new(
+        window_of(
             ["from_time", "to_time", "window_mode"].map(|name| request.argument(name)),
             self.window.borrow().as_ref(),
         )
@@ -92,7 +94,7 @@ impl Connection {
     /// refused.
     pub fn set_window(&self, arguments: [&Value; 3]) -> Result<String> {
         self.change(|| {
-            let (window, workers) = (WindowSetting::new(arguments, None)?, self.workers()?);
+            let (window, workers) = (window_of(arguments, None)?, self.workers()?);
             if window.is_some() {
                 let trace = self.open_trace(&workers)?;
                 if !trace.processes.is_empty() {
@@ -108,4 +110,25 @@ impl Connection {
     pub fn describe_window(&self) -> String {
         self.window.borrow().as_ref().map_or("the whole trace".into(), WindowSetting::to_string)
     }
+}
+
+/// The window of three arguments. With no bound, it has those of `current`.
+fn window_of(
+    [from, to, mode]: [&Value; 3],
+    current: Option<&WindowSetting>,
+) -> Result<Option<WindowSetting>> {
+    let mode = mode.text("the window's mode")?;
+    let mode = mode.map(|mode| text::choose("the window's mode", mode, &MODES)).transpose()?;
+    Ok(match (bound_of(from)?, bound_of(to)?) {
+        (None, None) => current.map(|it| WindowSetting { mode: mode.or(it.mode), ..it.clone() }),
+        (from, to) => Some(WindowSetting { from, to, mode }),
+    })
+}
+
+fn bound_of(value: &Value) -> Result<Option<Bound>> {
+    if let Value::Text(text) = value {
+        return Bound::parse(text).map(Some);
+    }
+    let timestamp = value.integer("").map_err(|_| value.unexpected("a window's bound", FORMS))?;
+    Ok(timestamp.map(Bound::Timestamp))
 }

@@ -5,9 +5,8 @@ use std::fmt;
 use super::anchor::{Anchor, Target};
 use crate::base::error::{Result, bail};
 use crate::base::{limits, text};
-use crate::sqlite::Value;
 
-const FORMS: &str = "a timestamp, '25%', '1.5s', '200ms', 'step:3', 'marker:PATTERN', \
+pub const FORMS: &str = "a timestamp, '25%', '1.5s', '200ms', 'step:3', 'marker:PATTERN', \
     'kernel:PATTERN' or 'call:PATTERN'";
 const UNITS: [(&str, f64); 7] =
     [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("μs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 6e10)];
@@ -25,16 +24,6 @@ pub enum Bound {
 }
 
 impl Bound {
-    pub fn from_value(value: &Value) -> Result<Option<Self>> {
-        match value {
-            Value::Text(text) => Self::parse(text).map(Some),
-            _ => value
-                .integer("")
-                .map(|timestamp| timestamp.map(Self::Timestamp))
-                .map_err(|_| value.unexpected("a window's bound", FORMS)),
-        }
-    }
-
     pub fn parse(bound: &str) -> Result<Self> {
         if bound.len() > limits::BOUND_BYTES {
             bail!(
@@ -72,7 +61,10 @@ impl Bound {
                 bail!("expected a percentage from 0 to 100, but found {}", text::quote(bound))
             }
             (_, Some(offset)) if offset < i64::MAX as f64 => Ok(Self::Offset(offset as i64)),
-            _ => Err(Value::from(bound).unexpected("a window's bound", FORMS)),
+            _ => bail!(
+                "expected a window's bound to be {FORMS}, but found the text {}",
+                text::quote(bound)
+            ),
         }
     }
 

@@ -7,9 +7,6 @@ use std::fmt;
 
 use self::bound::Bound;
 use super::event::span::Span;
-use crate::base::error::Result;
-use crate::base::text;
-use crate::sqlite::Value;
 
 /// Which events count at the edges of a window.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,7 +17,7 @@ pub enum Mode {
     Launched,
 }
 
-const MODES: [(&str, Mode); 4] = [
+pub const MODES: [(&str, Mode); 4] = [
     ("contained", Mode::Contained),
     ("overlapping", Mode::Overlapping),
     ("clipped", Mode::Clipped),
@@ -58,24 +55,10 @@ impl Window {
 pub struct WindowSetting {
     pub from: Option<Bound>,
     pub to: Option<Bound>,
-    mode: Option<Mode>,
+    pub mode: Option<Mode>,
 }
 
 impl WindowSetting {
-    /// The window of three arguments. With no bound, it has those of `current`.
-    pub fn new([from, to, mode]: [&Value; 3], current: Option<&Self>) -> Result<Option<Self>> {
-        let mode = mode
-            .text("the window's mode")?
-            .map(|mode| text::choose("the window's mode", mode, &MODES))
-            .transpose()?;
-        Ok(match (Bound::from_value(from)?, Bound::from_value(to)?) {
-            (None, None) => {
-                current.map(|current| Self { mode: mode.or(current.mode), ..current.clone() })
-            }
-            (from, to) => Some(Self { from, to, mode }),
-        })
-    }
-
     pub fn mode(&self) -> Mode {
         let by_launch = [&self.from, &self.to].into_iter().flatten().any(Bound::goes_by_launch);
         self.mode.unwrap_or(if by_launch { Mode::Launched } else { Mode::Contained })
