@@ -27,7 +27,9 @@ fn register(host: Arc<sqlite::Db>) -> base::error::Result<()> {
         sql::functions::all()
             .into_iter()
             .try_for_each(|function| function.register(&host, &connection))?;
-        sql::tables::all().into_iter().try_for_each(|table| table.register(&host, &connection))?;
+        let mut tables = sql::tables::all();
+        tables.push(Box::new(sql::help::table()));
+        tables.into_iter().try_for_each(|table| table.register(&host, &connection))?;
     }
     // The tables work without the views, and rocprof_status says why they are missing.
     let _ = views::install(&host);

@@ -2,4 +2,5 @@
 
 pub mod connection;
 pub mod functions;
+pub mod help;
 pub mod tables;

@@ -6,7 +6,6 @@ mod descriptors;
 mod entry;
 mod file;
 mod function;
-mod memo;
 mod read_lock;
 mod shared_locks;
 mod statement;

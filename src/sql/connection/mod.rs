@@ -23,6 +23,8 @@ use crate::sqlite::{Db, close_unused};
 use crate::trace::settings;
 use crate::trace::window::WindowSetting;
 
+pub type Function = crate::sqlite::Function<Connection>;
+
 /// The connections that have the extension loaded.
 static LOADED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 

@@ -3,13 +3,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Function;
 use crate::base::error::Result;
 use crate::counters::eval::Evaluator;
 use crate::counters::expression::Values;
 use crate::counters::inputs::Inputs;
 use crate::counters::{Catalog, input_file, registers, set};
-use crate::sql::connection::Connection;
+use crate::sql::connection::{Connection, Function};
 use crate::sqlite::table::Settings;
 use crate::sqlite::{Body, Call, Effect, Value};
 

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 
-use super::{Function, new_file};
+use super::new_file;
 use crate::base::error::{Error, Result};
 use crate::base::text::identifier;
 use crate::formats::export::APPLICATION_ID;
-use crate::sql::connection::{Connection, views};
+use crate::sql::connection::{Connection, Function, views};
 use crate::sqlite::{Body, Db, Effect, Value};
 
 /// Stored as `PRAGMA user_version` and in `export_info`. Later releases must open every earlier

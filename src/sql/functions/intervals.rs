@@ -1,9 +1,9 @@
 use std::collections::VecDeque;
 
-use super::Function;
 use super::moving_union::MovingUnion;
 use crate::base::error::Result;
 use crate::base::memory::try_collect;
+use crate::sql::connection::Function;
 use crate::sqlite::{Aggregate, Body, Effect, Value};
 use crate::trace::Span;
 use crate::trace::event::intervals::union_length;

@@ -1,6 +1,5 @@
 //! The functions. Each file declares a few that belong together, and calls into the core.
 
-mod anchor;
 mod counters;
 pub mod deviation;
 mod export;
@@ -15,15 +14,12 @@ mod report;
 mod settings;
 mod statistics;
 
-use super::connection::Connection;
-
-type Function = crate::sqlite::Function<Connection>;
+use super::connection::Function;
 
 /// In the order of the reference.
 pub fn all() -> Vec<Function> {
     [
         settings::all(),
-        vec![anchor::function()],
         counters::all(),
         vec![occupancy::function()],
         names::all(),

@@ -1,5 +1,5 @@
-use super::Function;
 use crate::base::error::{Result, bail};
+use crate::sql::connection::Function;
 use crate::sqlite::{Body, Effect, Value};
 use crate::trace::settings::Settings;
 use crate::trace::{Label, short_name};

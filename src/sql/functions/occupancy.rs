@@ -1,8 +1,7 @@
-use super::Function;
 use crate::base::error::{Result, bail, error};
 use crate::base::text;
 use crate::device::occupancy::{Demand, LARGEST_WORKGROUP, Limits, architectures};
-use crate::sql::connection::Connection;
+use crate::sql::connection::{Connection, Function};
 use crate::sqlite::{Body, Call, Effect, Value};
 
 pub fn function() -> Function {

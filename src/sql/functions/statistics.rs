@@ -1,9 +1,9 @@
-use super::Function;
 use super::deviation::{Deviation, Number};
 use super::ranked::Ranked;
 use crate::base::error::{Result, bail};
 use crate::base::memory::{Grow, room_for_tree};
 use crate::base::statistics::percentile;
+use crate::sql::connection::Function;
 use crate::sqlite::{Aggregate, Body, Effect, Value};
 
 pub fn all() -> Vec<Function> {

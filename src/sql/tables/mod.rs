@@ -1,12 +1,11 @@
 //! The tables. Each file declares one's columns and help, and calls into the core.
 
-mod common;
+pub mod common;
 mod compare;
 mod device;
 mod distributed;
 mod events;
 mod findings;
-mod help;
 mod kernels;
 mod operators;
 mod time;
@@ -14,7 +13,7 @@ mod time;
 use super::connection::Connection;
 use crate::sqlite::table::AnyTable;
 
-/// In the order of the reference.
+/// In the order of the reference, less `rocprof_help`, which describes them.
 pub fn all() -> Vec<Box<dyn AnyTable<Connection>>> {
     vec![
         Box::new(events::summary::table()),
@@ -49,6 +48,5 @@ pub fn all() -> Vec<Box<dyn AnyTable<Connection>>> {
         Box::new(device::pmc::usage()),
         Box::new(device::pmc::plan()),
         Box::new(device::status::table()),
-        Box::new(help::table()),
     ]
 }

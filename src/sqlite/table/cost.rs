@@ -3,10 +3,8 @@
 //! Planning reads no trace, so the sizes are typical ones. Every table of a join is made once in
 //! any order, and what an order decides is the number of lookups and of the rows that they find.
 
-use serde::{Deserialize, Serialize};
-
 use super::Description;
-use super::plan::{Operator, Term};
+use super::term::{Operator, Role, Term};
 
 const STREAMED_ROWS: f64 = 1e6;
 const LISTED_ROWS: f64 = 100.0;
@@ -15,29 +13,6 @@ const KEEPING: f64 = 4.0;
 /// The share of rows between two times, which are mostly those of another event.
 const BETWEEN_TIMES: f64 = 1e-4;
 const ONE_SIDED: f64 = 0.4;
-
-/// What a column holds, from the fewest distinct values to the most.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Role {
-    Group,
-    Other,
-    Time,
-    Id,
-}
-
-impl Role {
-    /// Columns are named alike in all tables.
-    pub fn of(column: &str) -> Self {
-        match column {
-            "process" | "rank" | "pid" | "hostname" | "pass" | "agent" | "queue" | "stream"
-            | "tid" | "kind" | "domain" | "depth" | "cause" => Role::Group,
-            "time_ns" | "freed_ns" => Role::Time,
-            _ if column.ends_with("start_ns") || column.ends_with("end_ns") => Role::Time,
-            _ if column.ends_with("_id") => Role::Id,
-            _ => Role::Other,
-        }
-    }
-}
 
 /// The share of a table's rows that meet these terms.
 fn share<'a>(table: &Description, terms: impl Iterator<Item = &'a Term> + Clone) -> f64 {

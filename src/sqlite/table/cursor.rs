@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
 use super::history::{Found, History, Values};
+use super::request::Memo;
 use super::scan::Source;
 use super::{Description, Request};
 use crate::base::error::{Result, bail, error};
 use crate::sqlite::Value;
-use crate::sqlite::memo::Memo;
 
 /// The history of each plan, by the plan's text. The branches of an OR share a cursor.
 type Memory = RefCell<(Vec<(Box<[u8]>, History)>, Memo)>;

@@ -13,11 +13,11 @@ use foldhash::HashMap;
 use super::kept::Kept;
 use super::key::{Bound, bound};
 use super::plan::{MOST_TERMS, Plan, Terms};
+use super::request::Memo;
 use super::scan::{Scan, Source};
 use super::{Description, Request};
 use crate::base::error::Result;
 use crate::sqlite::Value;
-use crate::sqlite::memo::Memo;
 
 /// Scans of a streamed table that differ in no id or time, before its rows are kept. A short `IN`
 /// list stays streamed.

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 
 use super::identity;
 use super::key::Bound;
-use super::plan::{Operator, Term};
+use super::term::{Operator, Term};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 

@@ -3,8 +3,11 @@
 //! Values that SQLite finds equal have the same key, and the keys of numbers keep their order.
 //! Different values may share a key, since SQLite checks every row again.
 
-use super::plan::Operator;
-use super::{Type, identity};
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::quality::FixedState;
+
+use super::term::{Operator, Type};
 use crate::sqlite::Value;
 
 /// What a constraint asks of a column's key, in one scan.
@@ -14,6 +17,11 @@ pub enum Bound {
     Unknown,
     Null,
     Key(i64),
+}
+
+/// A hash that is the same in every scan, for `Partition::identity`.
+pub fn identity(key: impl Hash) -> u64 {
+    FixedState::default().hash_one(key)
 }
 
 /// The key of a value in a column, or none for NULL.

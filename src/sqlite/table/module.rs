@@ -8,7 +8,8 @@ use std::rc::Rc;
 use sqlite3ext_sys::*;
 
 use super::cursor::{self, Shared};
-use super::plan::{self, Offer, Operator};
+use super::plan::{self, Offer};
+use super::term::Operator;
 use super::{Description, Heading};
 use crate::base::error::{Error, Result};
 use crate::base::reserve;

@@ -4,28 +4,11 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::cost::{self, Role};
-use super::{Description, Request, Type, identity};
+use super::request::Memo;
+use super::term::{Operator, Role, Term};
+use super::{Description, Request, Type, cost, identity};
 use crate::base::error::{Result, bail};
 use crate::sqlite::Value;
-use crate::sqlite::memo::Memo;
-
-/// Strict comparisons are widened, since SQLite checks them again.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Operator {
-    Equal,
-    AtLeast,
-    AtMost,
-    Is,
-    IsNull,
-    Other,
-}
-
-impl Operator {
-    pub fn is_equality(self) -> bool {
-        matches!(self, Operator::Equal | Operator::Is)
-    }
-}
 
 /// A constraint that SQLite offers.
 pub struct Offer {
@@ -34,16 +17,6 @@ pub struct Offer {
     pub is_usable: bool,
     pub is_binary: bool,
     /// Whether its value is written in the query. Hosts before 3.38 do not tell.
-    pub is_literal: bool,
-}
-
-/// A constraint on a column that a scan is given the value of.
-#[derive(Serialize, Deserialize)]
-pub struct Term {
-    pub column: usize,
-    pub kind: Type,
-    pub role: Role,
-    pub operator: Operator,
     pub is_literal: bool,
 }
 

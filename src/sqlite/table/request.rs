@@ -1,13 +1,30 @@
 //! What one scan of a table is asked for.
 
+use std::any::Any;
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use super::Type;
 use super::key::{Bound, number_in};
-use super::plan::{Operator, Term};
+use super::term::{Operator, Term};
 use crate::base::error::Result;
 use crate::sqlite::Value;
-use crate::sqlite::memo::Memo;
+
+/// What a table remembers from one scan of a cursor to the next. Its clones share one value.
+/// It ends with the cursor, and so with the statement's run.
+#[derive(Clone, Default)]
+pub struct Memo(Rc<RefCell<Option<Rc<dyn Any>>>>);
+
+impl Memo {
+    pub fn get<T: 'static>(&self) -> Option<Rc<T>> {
+        self.0.borrow().clone()?.downcast().ok()
+    }
+
+    pub fn set(&self, value: Rc<dyn Any>) {
+        self.0.replace(Some(value));
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Request {

@@ -8,12 +8,12 @@ use flate2::write::GzEncoder;
 use foldhash::HashMap;
 use serde_json::json;
 
-use super::{Function, new_file};
+use super::new_file;
 use crate::analysis::time::steps;
 use crate::base::error::Result;
 use crate::report::timeline::chrome::Writer;
 use crate::report::timeline::{Layout, Survey};
-use crate::sql::connection::Connection;
+use crate::sql::connection::{Connection, Function};
 use crate::sqlite::{Body, Effect, Value};
 use crate::trace::{OfProcess, Process};
 

@@ -8,10 +8,9 @@ mod roofline;
 use minijinja::{Environment, UndefinedBehavior};
 
 use self::queries::Results;
-use super::Function;
 use crate::base::error::{Result, error};
 use crate::base::text;
-use crate::sql::connection::Connection;
+use crate::sql::connection::{Connection, Function};
 use crate::sqlite::{Body, Effect, Value};
 
 const PAGE: &str = concat!(

@@ -1,10 +1,12 @@
+//! The table that describes all that SQL sees, itself included.
+
 use serde_json::{Value, json};
 
-use super::common::Table;
-use crate::sql::connection::views;
-use crate::sql::functions;
+use super::connection::views;
+use super::tables::common::Table;
+use super::{functions, tables};
 use crate::sqlite::Body;
-use crate::sqlite::table::{Argument, Description, Heading, Rows, columns};
+use crate::sqlite::table::{AnyTable, Argument, Description, Heading, Rows, columns};
 
 pub struct Entry {
     name: &'static str,
@@ -62,7 +64,8 @@ fn entries() -> Vec<Entry> {
         example,
         columns: Value::Null,
     };
-    let tables = super::all().into_iter().map(|table| of_table(table.describe()));
+    let tables = tables::all().into_iter().map(|table| table.describe());
+    let tables = tables.chain([table().describe()]).map(of_table);
     let views = views::all().map(|view| {
         plain(
             view.name,
