@@ -10,8 +10,8 @@ use super::{Body, Definition, Definitions, core};
 use crate::base::error::{Error, Result, error};
 use crate::base::sync::lock;
 use crate::base::text;
-use crate::device::Agent;
-use crate::device::blocks::{self, Axes, Block};
+use crate::device::blocks::{Axes, Block};
+use crate::device::{Agent, block_rules};
 
 /// Something that a register counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,7 +99,7 @@ impl Catalog {
     pub fn block(&self, name: &str) -> Option<Block> {
         lock(&self.blocks)
             .entry(name.into())
-            .or_insert_with(|| blocks::block(&self.agent, name))
+            .or_insert_with(|| block_rules::block(&self.agent, name))
             .clone()
     }
 

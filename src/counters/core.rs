@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::definitions::ByName;
-use super::{Body, Definition};
+use super::{Body, Definition, Definitions};
 
 pub const ORIGIN: &str = "built-in";
 
@@ -25,6 +25,13 @@ const COLUMNS: [(&[&str], &[&str]); 9] = [
 /// The letter in `events.txt`, the reduction, and what it gives.
 const REDUCTIONS: [(char, &str, &str); 4] =
     [('s', "sum", "sum"), ('a', "avr", "mean"), ('x', "max", "maximum"), ('n', "min", "minimum")];
+
+impl Definitions {
+    /// The built-in counters.
+    pub fn core() -> Self {
+        Self::built_in(ORIGIN, of)
+    }
+}
 
 /// An architecture's counters, which are read when it is first asked about.
 pub fn of(architecture: &str) -> Option<&'static ByName> {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::core;
 use super::expression::Expression;
 use crate::base::error::{Error, Result, bail, error};
 use crate::base::text;
@@ -47,21 +46,21 @@ pub struct Definitions {
     /// How many counters its file names.
     pub count: usize,
     by_architecture: BTreeMap<String, ByName>,
-    is_core: bool,
+    /// Reads those of an architecture, if these are the built-in counters.
+    built_in: Option<fn(&str) -> Option<&'static ByName>>,
 }
 
 impl Definitions {
     fn new(origin: &str) -> Self {
-        Self { origin: origin.into(), count: 0, by_architecture: BTreeMap::new(), is_core: false }
+        Self { origin: origin.into(), count: 0, by_architecture: BTreeMap::new(), built_in: None }
     }
 
-    /// The built-in counters.
-    pub fn core() -> Self {
-        Self { is_core: true, ..Self::new(core::ORIGIN) }
+    pub(super) fn built_in(origin: &str, of: fn(&str) -> Option<&'static ByName>) -> Self {
+        Self { built_in: Some(of), ..Self::new(origin) }
     }
 
     pub fn is_core(&self) -> bool {
-        self.is_core
+        self.built_in.is_some()
     }
 
     /// As in ROCm, the first definition of a name in one source counts.
@@ -87,7 +86,7 @@ impl Definitions {
     }
 
     pub fn of(&self, architecture: &str) -> impl Iterator<Item = &Arc<Definition>> {
-        let built_in = || core::of(architecture).filter(|_| self.is_core);
+        let built_in = || self.built_in?(architecture);
         let counters = self.by_architecture.get(architecture).or_else(built_in);
         counters.into_iter().flat_map(BTreeMap::values)
     }

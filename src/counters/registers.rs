@@ -9,7 +9,7 @@ use super::set::{Pass, requests_for};
 use super::{Catalog, Hardware, presets};
 use crate::base::error::{Result, error};
 use crate::base::text;
-use crate::device::blocks;
+use crate::device::block_rules;
 
 /// The ways in which a pass counts one basic counter.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -87,7 +87,7 @@ pub fn usage(catalog: &Catalog, hardware: &BTreeSet<Hardware>) -> Result<Vec<Usa
     }
     let accumulated: Vec<_> =
         hardware.into_iter().filter(|member| member.accumulation.is_some()).collect();
-    if !accumulated.is_empty() && !blocks::can_accumulate(&catalog.agent) {
+    if !accumulated.is_empty() && !block_rules::can_accumulate(&catalog.agent) {
         rows.push(Usage {
             block: "SQ accumulators".into(),
             needed: accumulated.len() as u32,

@@ -1,6 +1,6 @@
 //! The counters behind a roofline, and their weights. The formulas are in `roofline.txt`.
 
-use crate::device::families;
+use crate::device::lists_architecture;
 
 /// Counters, each with its weight.
 pub type Sum = Vec<(f64, &'static str)>;
@@ -39,7 +39,7 @@ pub fn formulas(architecture: &str) -> Vec<Formula> {
     for line in include_str!("roofline.txt").lines().filter(|line| !line.starts_with('#')) {
         match line.split_once(": ") {
             None => figure = line,
-            Some((list, text)) if families::lists(list, architecture) => {
+            Some((list, text)) if lists_architecture(list, architecture) => {
                 let (over, under) = text.split_once(" / ").unwrap_or((text, ""));
                 formulas.push(Formula { figure, numerator: sum(over), denominator: sum(under) });
             }

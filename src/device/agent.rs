@@ -121,9 +121,26 @@ impl Agent {
             .map(|(name, _)| name.as_str())
     }
 
+    /// aqlprofile divides by these figures, and by the engines of one die.
+    pub(super) fn topology(&self) -> Option<Topology> {
+        let figure = |name| {
+            self.integer(name)
+                .filter(|figure| (1..=4096).contains(figure))
+                .map(|figure| figure as u32)
+        };
+        let (dies, engines) = (figure("num_xcc")?, figure("num_shader_banks")?);
+        let topology = Topology {
+            dies,
+            engines,
+            arrays_per_engine: figure("simd_arrays_per_engine")?,
+            compute_units: figure("cu_count")?,
+        };
+        (engines % dies == 0).then_some(topology)
+    }
+
     /// Whether another GPU has the same counters, blocks and names of constants.
     pub fn counts_like(&self, other: &Self) -> bool {
-        (&self.name, Topology::of(self)) == (&other.name, Topology::of(other))
+        (&self.name, self.topology()) == (&other.name, other.topology())
             && self.constants().eq(other.constants())
     }
 
@@ -141,4 +158,14 @@ impl Agent {
 /// The name of a `gfx_target_version`: 90010 is gfx90a.
 fn architecture(version: u64) -> String {
     format!("gfx{}{}{:x}", version / 10_000 % 100, version / 100 % 100, version % 100)
+}
+
+/// Whether a list such as `gfx90a gfx94*` has an architecture. Its features, as in
+/// `gfx90a:xnack-`, do not matter.
+pub fn lists_architecture(list: &str, architecture: &str) -> bool {
+    let name = architecture.split(':').next().unwrap_or_default();
+    list.split_whitespace().any(|word| match word.strip_suffix('*') {
+        Some(prefix) => name.starts_with(prefix),
+        None => word == name,
+    })
 }

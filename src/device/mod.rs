@@ -1,8 +1,8 @@
 //! GPUs and CPUs: from the driver, HSA, a trace or a built-in model, with their counter blocks.
 
 mod agent;
+pub mod block_rules;
 pub mod blocks;
-pub mod families;
 mod machine;
 pub mod models;
 pub mod occupancy;
@@ -13,7 +13,7 @@ mod rocm;
 mod topology;
 mod visibility;
 
-pub use agent::{Agent, Source};
+pub use agent::{Agent, Source, lists_architecture};
 pub use machine::Machine;
 pub use probe::SamplingMode;
 pub use rocm::definitions_candidates;

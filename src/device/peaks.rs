@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Agent, families};
+use super::{Agent, lists_architecture};
 
 /// One roof.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +46,7 @@ fn section(name: &str, architecture: &str) -> Vec<Cells> {
         .skip(1)
         .take_while(|line| !line.is_empty())
         .filter_map(|line| line.split_once(" | "))
-        .filter(|(list, _)| families::lists(list, architecture))
+        .filter(|(list, _)| lists_architecture(list, architecture))
         .map(|(_, cells)| cells.split(" | ").collect())
         .collect()
 }
@@ -109,14 +109,14 @@ fn recorded_bandwidth(agent: &Agent, architecture: &str, is_instinct: bool) -> O
 /// Those that are known: compute, then memory and the caches.
 pub fn of(agent: &Agent) -> Vec<Peak> {
     let architecture = agent.name.as_deref().unwrap_or_default();
-    let is_instinct = families::lists("gfx908 gfx90a gfx94* gfx95*", architecture);
+    let is_instinct = lists_architecture("gfx908 gfx90a gfx94* gfx95*", architecture);
     let models = Models::of(agent, architecture, is_instinct);
     let recorded = positive(agent.get("max_engine_clk_fcompute")).map(|clock| (clock, true));
     // A Radeon reports a clock below the one that it boosts to.
     let clock =
         if is_instinct { recorded.or(models.figure(3)) } else { models.figure(3).or(recorded) };
     let units = positive(agent.get("cu_count"));
-    let has_many_dies = families::lists("gfx94* gfx95* gfx125*", architecture);
+    let has_many_dies = lists_architecture("gfx94* gfx95* gfx125*", architecture);
     let dies = if has_many_dies { positive(agent.get("num_xcc")) } else { Some(1.0) };
     let peak = |(name, rate): (&'static str, f64)| {
         let ((megahertz, is_recorded), parts) = (clock?, if name == "l2" { dies? } else { units? });

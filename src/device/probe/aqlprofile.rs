@@ -6,8 +6,9 @@
 
 use std::ffi::{CStr, CString, OsString, c_char, c_void};
 
+use super::host;
 use super::library::Library;
-use super::{Fault, Model, host};
+use super::question::{Fault, Model};
 use crate::device::blocks::{Axes, Block, Dimension, Topology};
 
 const BLOCK_COUNTERS: u32 = 4;

@@ -4,6 +4,7 @@
 //! reap every child, and so lose both the exit status and the right to signal that process id.
 #![allow(unsafe_code)]
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;
@@ -11,13 +12,13 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
+use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 use serde::Serialize;
 
 use super::launch::{REQUEST_VARIABLE, Request, TIMEOUT_VARIABLE, is_timeout, read_line};
-use super::{Fault, Question, aqlprofile, hsa};
-
-/// Proof that this process is not the host. No library loads without it.
-pub struct InWorker(());
+use super::library::Library;
+use super::question::{Fault, Question};
+use super::{aqlprofile, hsa};
 
 /// The ELF entry point, as `build.rs` says. No call leads here, so the stack needs aligning.
 #[cfg(target_arch = "x86_64")]
@@ -120,20 +121,36 @@ fn work(request: &Request) -> io::Result<Vec<u8>> {
         libc::dup2(libc::STDOUT_FILENO, libc::STDIN_FILENO);
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
     }
-    let worker = InWorker(());
     // aqlprofile links the runtime, and may not find it by itself.
-    let runtime = worker.load(&request.runtimes);
+    let runtime = load(&request.runtimes);
     match &request.question {
         Question::Agents => line(runtime.and_then(|runtime| hsa::survey(&runtime))),
         Question::Locate(files) => {
-            line(worker.load(files).and_then(|library| aqlprofile::locate(&library)))
+            line(load(files).and_then(|library| aqlprofile::locate(&library)))
         }
         Question::Blocks { file, model, names } => line(
-            worker
-                .load(std::slice::from_ref(file))
+            load(std::slice::from_ref(file))
                 .and_then(|library| aqlprofile::blocks(&library, model, names)),
         ),
     }
+}
+
+/// Loads the first of the files that loads. It stays mapped, as ROCm's libraries leave threads
+/// behind. Nothing outside this file, and so nothing in the host, can load one.
+fn load(files: &[OsString]) -> Result<Library, Fault> {
+    let (flags, mut first_fault) = (RTLD_NOW | RTLD_LOCAL | libc::RTLD_NODELETE, None);
+    for file in files {
+        // SAFETY: the path comes from the environment, which already decides what the host
+        // loads.
+        match unsafe { unix::Library::open(Some(file), flags) } {
+            Ok(handle) => return Ok(Library { handle, name: file.to_string_lossy().into() }),
+            Err(fault) => first_fault.get_or_insert(
+                std::error::Error::source(&fault).map_or(fault.to_string(), ToString::to_string),
+            ),
+        };
+    }
+    let fault = first_fault.unwrap_or_default();
+    Err(Fault::Missing(format!("{fault}; set ROCM_PATH to where ROCm is")))
 }
 
 fn line(reply: Result<impl Serialize, Fault>) -> io::Result<Vec<u8>> {

@@ -5,8 +5,8 @@ use std::ffi::c_void;
 
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
 use super::library::Library;
+use super::question::Fault;
 
 const OUT_OF_RESOURCES: u32 = 0x1008;
 const PC_SAMPLING: &str = "hsa_ven_amd_pcs_iterate_configuration";

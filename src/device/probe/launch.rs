@@ -14,8 +14,10 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, HSA, Question, candidates, host};
+use super::host;
+use super::question::{Fault, HSA, Question};
 use crate::base::{limits, text};
+use crate::device::rocm;
 
 /// Holds the `Request` as JSON, in the child's environment only.
 pub const REQUEST_VARIABLE: &str = "ROCPROF_SQLITE_REQUEST";
@@ -39,6 +41,10 @@ pub struct Request {
     /// The files to try as the HSA runtime.
     pub runtimes: Vec<OsString>,
     pub time_limit: Duration,
+}
+
+pub fn candidates(library: &str) -> Vec<OsString> {
+    rocm::library_candidates(library, host::mapped_copy(library), &host::search_folders())
 }
 
 pub fn ask<Answer: DeserializeOwned>(question: Question) -> Result<Answer, Fault> {

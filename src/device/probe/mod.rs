@@ -9,71 +9,22 @@ mod host;
 mod hsa;
 mod launch;
 mod library;
+mod question;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::{Mutex, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
 pub use self::hsa::{HsaAgent, SamplingMode, Survey};
+use self::question::{AQLPROFILE, Fault, Model, Question};
+use super::Status;
 use super::blocks::{Block, Topology};
-use super::{Status, rocm};
 use crate::base::sync::lock;
 use crate::base::text;
-
-const HSA: &str = "libhsa-runtime64.so";
-const AQLPROFILE: &str = "libhsa-amd-aqlprofile64.so";
 
 /// One child answers for all of these. Any other block takes a child of its own.
 const USUAL_BLOCKS: [&str; 12] =
     ["CPC", "CPF", "GL1C", "GL2C", "GRBM", "SPI", "SQ", "TA", "TCA", "TCC", "TCP", "TD"];
-
-/// Why a library gave no answer.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Fault {
-    Missing(String),
-    Failed(String),
-    TimedOut(String),
-}
-
-impl Fault {
-    pub fn status(&self, component: &'static str) -> Status {
-        match self {
-            Self::Missing(detail) => Status::new(component, "missing", detail),
-            Self::Failed(detail) | Self::TimedOut(detail) => {
-                Status::new(component, "failed", detail)
-            }
-        }
-    }
-}
-
-/// All that aqlprofile is told of a GPU.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Model {
-    architecture: String,
-    topology: Topology,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Question {
-    /// Answered with a `Survey`.
-    Agents,
-    /// Answered with the first of these files that loads as aqlprofile.
-    Locate(Vec<OsString>),
-    /// Answered with an `Option<Block>` for each name.
-    Blocks { file: OsString, model: Model, names: Vec<String> },
-}
-
-impl Question {
-    fn library(&self) -> &'static str {
-        if matches!(self, Self::Agents) { HSA } else { AQLPROFILE }
-    }
-}
-
-fn candidates(library: &str) -> Vec<OsString> {
-    rocm::library_candidates(library, host::mapped_copy(library), &host::search_folders())
-}
 
 /// What HSA says of the agents that it shows.
 pub fn survey() -> &'static Result<Survey, Fault> {
@@ -83,7 +34,7 @@ pub fn survey() -> &'static Result<Survey, Fault> {
 
 fn aqlprofile_file() -> &'static Result<OsString, Fault> {
     static FILE: OnceLock<Result<OsString, Fault>> = OnceLock::new();
-    FILE.get_or_init(|| launch::ask(Question::Locate(candidates(AQLPROFILE))))
+    FILE.get_or_init(|| launch::ask(Question::Locate(launch::candidates(AQLPROFILE))))
 }
 
 struct Asked {

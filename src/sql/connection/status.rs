@@ -3,7 +3,7 @@
 use super::{Connection, views};
 use crate::base::error::Result;
 use crate::base::{budget, text};
-use crate::device::{Status, blocks, definitions_candidates};
+use crate::device::{Status, block_rules, definitions_candidates};
 use crate::sqlite::Value;
 
 impl Connection {
@@ -39,7 +39,7 @@ impl Connection {
     fn aqlprofile_status(&self) -> Vec<Status> {
         // A device that cannot be read has its own row.
         let device = self.device(&Value::Null);
-        blocks::aqlprofile_status(device.iter().flat_map(|device| device.agents()))
+        block_rules::aqlprofile_status(device.iter().flat_map(|device| device.agents()))
     }
 
     fn definitions_status(&self) -> Result<Vec<Status>> {

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::sums::{Column, Layout};
 use crate::counters::roofline::{self, Formula, Sum};
 use crate::device::peaks::{self, Peak};
-use crate::device::{Agent, families};
+use crate::device::{Agent, lists_architecture};
 
 const CLOCK: &str = "GRBM_GUI_ACTIVE";
 
@@ -28,7 +28,7 @@ pub struct Recipe(Vec<[Terms; 2]>);
 /// What turns the sum of a clock counter into the cycles of all CUs. Each die counts its own.
 fn clock_weight(agent: &Agent, column: &Column) -> Option<f64> {
     let dies = match column.instances {
-        1 if families::lists("gfx94* gfx95*", agent.name.as_deref()?) => {
+        1 if lists_architecture("gfx94* gfx95*", agent.name.as_deref()?) => {
             agent.integer("num_xcc").filter(|dies| *dies > 0)? as f64
         }
         instances => instances as f64,
