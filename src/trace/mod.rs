@@ -19,4 +19,5 @@ pub use self::reader::process::{Process, Trace, TraceKey};
 pub use self::reader::runs::Repeats;
 pub use self::reader::selection::{OfProcess, Selection, flatten};
 pub use self::source::query::Query;
+pub use self::source::timing::Timing;
 pub use reader::Reader;

@@ -6,8 +6,7 @@ use foldhash::HashMap;
 
 use crate::base::error::Result;
 use crate::trace::event::span::nanoseconds;
-use crate::trace::reader::timing::Timing;
-use crate::trace::{Field, Kind, OfProcess, Process, Query, Reader, Selection, Span};
+use crate::trace::{Field, Kind, OfProcess, Process, Query, Reader, Selection, Span, Timing};
 
 pub struct Row {
     pub agent_id: Option<i64>,

@@ -21,6 +21,9 @@ pub static FORMATS: &[&[&dyn Format]] = &[
     &[&RocprofCsv],
 ];
 
+pub const FORMAT_NAMES: &str = "rocpd, rocprofv3's CSV and JSON, PyTorch's JSON, rpd, rocprof's \
+    CSV and rocprof-compute workloads";
+
 /// A format, with its place in the list.
 #[derive(Clone, Copy)]
 pub struct Listed {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::others::Other;
-use super::sets::FileSet;
 
 /// Of the names with one extension, how many are tried for a difference of one letter.
 const MOST_COMPARED: usize = 64;
@@ -27,13 +26,12 @@ fn pattern(path: &Path) -> (String, String) {
 }
 
 impl Lookalikes {
-    pub fn of(sets: &[FileSet]) -> Self {
+    /// Each trace comes with its group.
+    pub fn of<'a>(traces: impl Iterator<Item = (&'a Path, usize)>) -> Self {
         let mut groups = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for set in sets {
-            for found in set.traces() {
-                let (extension, stem) = pattern(found.file.path());
-                groups.entry(extension).or_default().entry(stem).or_insert(set.listed.group);
-            }
+        for (path, group) in traces {
+            let (extension, stem) = pattern(path);
+            groups.entry(extension).or_default().entry(stem).or_insert(group);
         }
         Self(groups)
     }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::cache::FileCache;
+use super::list::FORMAT_NAMES;
 use super::paths::{self, Candidate};
 use super::pc_samples::{drop_repeated_samples, without_owned};
-use super::sets::{self, FORMAT_NAMES, FileSet, Found, Sorted};
+use super::sets::{self, FileSet, Found, Sorted};
 use crate::base::error::{Result, bail};
 use crate::base::text;
 use crate::base::workers::Workers;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use super::sets::FORMAT_NAMES;
+use super::list::FORMAT_NAMES;
 use crate::base::text;
 use crate::storage::csv::Header;
 use crate::storage::json::Cursor;

@@ -13,9 +13,6 @@ use crate::base::error::{Error, Result, error};
 use crate::base::text;
 use crate::formats::rocprof_csv::is_sampling_run;
 
-pub const FORMAT_NAMES: &str = "rocpd, rocprofv3's CSV and JSON, PyTorch's JSON, rpd, rocprof's \
-    CSV and rocprof-compute workloads";
-
 #[derive(Clone)]
 pub struct Found {
     pub file: Arc<InspectedFile>,
@@ -115,7 +112,10 @@ pub fn sort(mut found: Vec<Found>) -> Result<Sorted> {
         sorted.sets.push(set);
     }
     sorted.sets.sort_by_key(|set| set.listed.group);
-    let lookalikes = Lookalikes::of(if others.is_empty() { &[] } else { &sorted.sets });
+    let sets = sorted.sets.iter().filter(|_| !others.is_empty());
+    let lookalikes = Lookalikes::of(
+        sets.flat_map(|set| set.traces().map(|it| (it.file.path(), set.listed.group))),
+    );
     others.iter().try_for_each(|found| sorted.pass_over(found, &lookalikes))?;
     Ok(sorted)
 }

@@ -5,7 +5,6 @@ use std::hash::BuildHasher;
 use memchr::memmem;
 
 use super::arguments::Arguments;
-use super::merged;
 use crate::base::error::{Error, Result, error};
 use crate::storage::json::Cursor;
 use crate::storage::json::scalar::{integer, thousandths, unreadable};
@@ -189,7 +188,8 @@ impl<'a> Event<'a> {
     }
 
     pub fn pid(&self) -> Option<i64> {
-        integer(self.original_pid).or_else(|| integer(merged::without_label(self.pid)))
+        integer(self.original_pid)
+            .or_else(|| integer(split_label(self.pid).map_or(self.pid, |it| it.1)))
     }
 
     /// The oldest files have it only as the thread, such as `stream 7`.
@@ -215,4 +215,11 @@ impl<'a> Event<'a> {
     pub fn gpu(&self) -> i64 {
         integer(self.device).or_else(|| self.pid()).unwrap_or(0)
     }
+}
+
+/// The label of a pid such as `"[TP01] 4001"`, and the rest.
+pub fn split_label(pid: &[u8]) -> Option<(&[u8], &[u8])> {
+    let inside = pid.strip_prefix(b"\"[")?.strip_suffix(b"\"")?;
+    let end = inside.iter().position(|byte| *byte == b']')?;
+    Some((&inside[..end], inside[end + 1..].trim_ascii_start()))
 }

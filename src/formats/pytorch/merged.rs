@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::event::Event;
+use super::event::{Event, split_label};
 use crate::base::text;
 use crate::storage::json::scalar::integer;
 use crate::trace::Process;
@@ -17,17 +17,6 @@ pub enum Member {
     Rank(i64),
     /// SGLang puts a label such as `[TP01-PP00]` before each pid.
     Labelled { data: u16, stage: u16, tensor: u16 },
-}
-
-/// The label of a pid such as `"[TP01] 4001"`, and the rest.
-fn split_label(pid: &[u8]) -> Option<(&[u8], &[u8])> {
-    let inside = pid.strip_prefix(b"\"[")?.strip_suffix(b"\"")?;
-    let end = inside.iter().position(|byte| *byte == b']')?;
-    Some((&inside[..end], inside[end + 1..].trim_ascii_start()))
-}
-
-pub fn without_label(pid: &[u8]) -> &[u8] {
-    split_label(pid).map_or(pid, |(_, rest)| rest)
 }
 
 impl Member {

@@ -14,13 +14,13 @@ use crate::base::workers::Workers;
 use crate::storage::tables::{FoundTables, Tables};
 use crate::trace::event::labels::Labels;
 use crate::trace::reader::events::Events;
-use crate::trace::reader::timing::{self, Timing};
+use crate::trace::reader::timing;
 use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::source::{EventScan, Opener, Source};
-use crate::trace::{FlawCounts, Query, Span};
+use crate::trace::{FlawCounts, Query, Span, Timing};
 
 pub struct Stored {
     pub tables: FoundTables,

@@ -7,12 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::counters::Counters;
 use crate::base::error::Fault;
 use crate::trace::reader::recording::ProcessInfo;
-use crate::trace::reader::timing::Timing;
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::store::tables::EventTables;
-use crate::trace::{Kind, Span};
+use crate::trace::{Kind, Span, Timing};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Recorded {

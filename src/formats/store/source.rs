@@ -13,14 +13,13 @@ use crate::base::memory::try_collect;
 use crate::base::spill::Spilled;
 use crate::trace::event::labels::Labels;
 use crate::trace::event::pauses::is_pause;
-use crate::trace::reader::timing::Timing;
 use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter};
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
 use crate::trace::source::{EventScan, Source};
 use crate::trace::store::scan::ChunkScan;
-use crate::trace::{Field, FlawCounts, Kind, Query, Span};
+use crate::trace::{Field, FlawCounts, Kind, Query, Span, Timing};
 
 pub struct Store {
     names: Names,

@@ -6,6 +6,7 @@ pub mod duplicates;
 pub mod events;
 pub mod extent;
 pub mod launches;
+mod outline;
 pub mod passes;
 pub mod placeholders;
 pub mod process;

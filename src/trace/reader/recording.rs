@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::runs::Outline;
+use super::outline::Outline;
 use super::shared::Shared;
-use super::timing::Timing;
 use crate::base::budget::Spilling;
 use crate::base::error::{Error, Result};
 use crate::base::sync::Lazy;
 use crate::base::workers::Workers;
 use crate::sqlite::FileId;
+use crate::trace::Timing;
 use crate::trace::event::span::Span;
 use crate::trace::source::{Opener, Source};
 

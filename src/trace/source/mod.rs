@@ -7,6 +7,7 @@ pub mod query;
 pub mod readings;
 pub mod recorded_agent;
 pub mod registers;
+pub mod timing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,10 +19,10 @@ use self::query::Query;
 use self::readings::Sample;
 use self::recorded_agent::RecordedAgent;
 use self::registers::RecordedRegisters;
+use self::timing::Timing;
 use super::event::batch::{Batch, FlawCounts};
 use super::event::labels::Labels;
 use super::event::span::Span;
-use super::reader::timing::Timing;
 use crate::base::error::{Fault, Result};
 use crate::base::workers::Workers;
 

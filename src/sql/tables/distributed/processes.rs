@@ -2,9 +2,8 @@ use crate::base::error::Result;
 use crate::sql::connection::Connection;
 use crate::sql::tables::common::{Table, host_columns, trace_arguments, with_process};
 use crate::sqlite::table::{Request, Rows, columns, extra};
-use crate::trace::reader::timing::Timing;
 use crate::trace::source::program::program;
-use crate::trace::{OfProcess, Repeats, Span};
+use crate::trace::{OfProcess, Repeats, Span, Timing};
 
 /// Each is there only if the query needs it.
 #[derive(Default)]
