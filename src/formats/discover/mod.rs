@@ -6,7 +6,6 @@ pub mod list;
 pub mod lookalikes;
 pub mod open;
 pub mod others;
-pub mod parsed;
 pub mod paths;
 pub mod pc_samples;
 pub mod sets;

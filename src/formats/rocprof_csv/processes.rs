@@ -177,13 +177,7 @@ impl Process {
         }
         *self.counter_ids[counter].get_or_insert_with(|| {
             let (name, is_summed) = lock(names).all[counter].clone();
-            let counter = RecordedCounter {
-                name: Some(name),
-                agent_id: self.gpus.first().copied(),
-                block: None,
-                expression: None,
-                description: None,
-            };
+            let counter = RecordedCounter::named(Some(name), self.gpus.first().copied());
             self.counters.define(counter, is_summed)
         })
     }

@@ -104,13 +104,7 @@ fn add_counters(tables: &Tables, owners: &Owners, processes: &mut Processes) -> 
             Some(id) => *id,
             None => {
                 let text = strings.get(name)?.and_then(|name| name.text(0)).map(Into::into);
-                let counter = RecordedCounter {
-                    name: text,
-                    agent_id: None,
-                    block: None,
-                    expression: None,
-                    description: None,
-                };
+                let counter = RecordedCounter::named(text, None);
                 *ids.entry((owner, name)).or_insert(counters.define(counter, true))
             }
         };

@@ -2,6 +2,7 @@
 
 mod counters;
 mod names;
+mod opener;
 mod pc_samples;
 mod recorded;
 mod source;

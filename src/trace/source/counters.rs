@@ -12,7 +12,7 @@ use crate::trace::event::labels::Label;
 use crate::trace::event::span::Span;
 
 /// A counter that was asked for, as the trace defines it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RecordedCounter {
     pub name: Option<Arc<str>>,
     /// The id of the first agent that has it.
@@ -20,6 +20,13 @@ pub struct RecordedCounter {
     pub block: Option<String>,
     pub expression: Option<String>,
     pub description: Option<String>,
+}
+
+impl RecordedCounter {
+    /// For a format that records no definition.
+    pub fn named(name: Option<Arc<str>>, agent_id: Option<i64>) -> Self {
+        Self { name, agent_id, ..Self::default() }
+    }
 }
 
 pub struct Dispatch {

@@ -11,8 +11,7 @@ use crate::formats::store::{EventWriter, NameCache, Names, Record};
 use crate::storage::csv::{Column, Row};
 use crate::trace::event::labels::{category_domain, domain};
 use crate::trace::source::counters::RecordedCounter;
-use crate::trace::{Field, Span};
-use crate::trace::{Kind, LabelId};
+use crate::trace::{Field, Kind, LabelId, Span};
 
 /// One thread's work on one file.
 pub struct Reader<'a> {
@@ -127,13 +126,8 @@ impl<'a> Reader<'a> {
             if name.trim_ascii().is_empty() {
                 return Err(row.unexpected(column, "a counter's name"));
             }
-            let counter = RecordedCounter {
-                name: Some(text::escape_invalid(name.trim_ascii()).into()),
-                agent_id: agents::key(row, self.layout.agent)?,
-                block: None,
-                expression: None,
-                description: None,
-            };
+            let name = Some(text::escape_invalid(name.trim_ascii()).into());
+            let counter = RecordedCounter::named(name, agents::key(row, self.layout.agent)?);
             Ok(self.part.counters.define(counter, true))
         })?;
         row.real(value)?.map_or(Ok(()), |value| self.part.counters.add(key, counter, value))

@@ -157,9 +157,7 @@ impl Process {
     }
 
     fn define(&mut self, handle: i64) -> u32 {
-        let (name, agent_id, block, expression, description) = Default::default();
-        let unknown = RecordedCounter { name, agent_id, block, expression, description };
-        self.recorded.counters.define(self.counters.remove(&handle).unwrap_or(unknown), false)
+        self.recorded.counters.define(self.counters.remove(&handle).unwrap_or_default(), false)
     }
 
     fn name_kernels(&self, events: &mut EventTables, names: &Names) -> Result<()> {
