@@ -12,7 +12,7 @@ use crate::storage::handles::read_header;
 use crate::storage::pages::has_magic;
 use crate::storage::schema::Schema;
 use crate::storage::transaction::{Location, ReadTransaction};
-use crate::trace::event::total::Total;
+use crate::trace::event::Total;
 use crate::trace::{Kind, Label};
 
 /// "ROCS", stored as `PRAGMA application_id`.

@@ -3,7 +3,6 @@
 pub mod csv;
 pub mod handles;
 pub mod json;
-pub mod layout;
 pub mod lookup;
 pub mod pages;
 pub mod row;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::layout::Layout;
+use super::pages::create_table::Columns;
 use super::pages::record::{Record, RecordBuilder, Stored};
 use super::pages::{self, Leaf, LeafReader, Pages};
 use super::row::{NO_FIELD, Projection, Row, Substitute};
@@ -17,6 +17,22 @@ const LEAVES_PER_PART: usize = 240;
 /// Leaves or rows that are visited at a time.
 const LEAVES_AT_ONCE: usize = 15;
 const ROWS_AT_ONCE: usize = 1024;
+
+/// How one table is stored.
+pub struct Layout {
+    pub name: Arc<str>,
+    pub columns: Columns,
+    /// The root page, if the table is plain enough for its pages to be decoded.
+    pub root: Option<u32>,
+    /// Whether `WHERE id = ?` is quick.
+    pub is_keyed_by_id: bool,
+}
+
+impl Layout {
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.columns.names.iter().position(|name| **name == *column)
+    }
+}
 
 /// A column that a scan asks for. One that is absent or skipped reads as NULL.
 #[derive(Clone, Copy)]

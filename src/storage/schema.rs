@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::layout::Layout;
 use super::pages::create_table::{self, Columns};
-use super::scan::{Scan, Wanted};
+use super::scan::{Layout, Scan, Wanted};
 use super::transaction::ReadTransaction;
 use crate::base::error::Result;
 use crate::base::text::identifier;

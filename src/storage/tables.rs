@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::layout::Layout;
 use super::lookup::Index;
-use super::scan::{Scan, Wanted};
+use super::scan::{Layout, Scan, Wanted};
 use super::schema::Schema;
 use super::transaction::{Location, ReadTransaction};
 use super::version::{FileVersion, changed};

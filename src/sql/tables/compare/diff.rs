@@ -10,7 +10,7 @@ use crate::sql::connection::Connection;
 use crate::sql::tables::common::{NAMES, Table, WINDOW};
 use crate::sqlite::table::{Argument, Request, Rows, columns, extra};
 use crate::trace::Trace;
-use crate::trace::event::total::Total;
+use crate::trace::event::Total;
 use crate::trace::reader::duplicates::without;
 
 const SIDES: [Argument; 2] = [
