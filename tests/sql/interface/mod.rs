@@ -3,5 +3,6 @@
 mod documentation;
 mod extra_columns;
 mod frames;
+mod layers;
 mod released;
 mod statistics;
