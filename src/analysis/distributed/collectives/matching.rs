@@ -68,7 +68,7 @@ pub fn find(whole: &Selection, files: &[OfProcess<Recorded>]) -> Result<Vec<Vec<
         for (position, kernel) in recorded.kernels.iter().enumerate() {
             let own = &kernel.description;
             let is_point_to_point = own.operation.is_some_and(Operation::is_point_to_point);
-            let series = Series { pass: pass, group: own.group.as_ref(), is_point_to_point };
+            let series = Series { pass, group: own.group.as_ref(), is_point_to_point };
             let entries = all.entry(series).or_default().entry((first, kernel.gpu)).or_default();
             entries.try_push(Entry { process, kernel, position })?;
         }
