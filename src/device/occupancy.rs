@@ -130,9 +130,8 @@ impl Pool {
 impl Limits {
     /// In its default wave size and mode. Features such as `:xnack-` make no difference.
     pub fn of(architecture: &str) -> Option<Self> {
-        let name = architecture.split(':').next()?;
         let &(_, family, slots, barriers, vgprs, lds) =
-            ARCHITECTURES.iter().find(|row| row.0.split(' ').any(|known| known == name))?;
+            ARCHITECTURES.iter().find(|row| super::lists_architecture(row.0, architecture))?;
         let [vgprs, lds] =
             [vgprs, lds].map(|[size, granule, largest]| Pool { size, granule, largest });
         let wave_size = if family == Family::Rdna { 32 } else { 64 };
