@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::tally::Tally;
+use super::tally::CountAndTime;
 use crate::analysis::time::gaps::{Gap, Gaps};
 use crate::analysis::time::host_activity::HostActivity;
 use crate::analysis::time::unmatched::Unmatched;
@@ -25,7 +25,7 @@ const LEAST_QUEUED_NS: i128 = 200_000;
 
 /// The gaps of one GPU that have one cause.
 pub struct Idle {
-    pub all: Tally,
+    pub all: CountAndTime,
     pub longest: Span,
     pub after_longest: Arc<Label>,
     /// What the host did meanwhile, each with its time, the most first.
@@ -58,7 +58,7 @@ impl Idleness {
         let add = |by_gpu: &mut BTreeMap<i64, Idle>, gap: &Gap, span: Span| {
             let next = || work.timeline.labels[gap.next as usize].clone();
             let idle = by_gpu.entry(gap.gpu).or_insert_with(|| Idle {
-                all: Tally::default(),
+                all: CountAndTime::default(),
                 longest: span,
                 after_longest: next(),
                 activities: Vec::new(),

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::gap_totals::Idle;
-use super::tally::Tally;
+use super::tally::CountAndTime;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::base::text::{self, counted};
 use crate::execution::gpu_work::{Activity, Class};
-use crate::trace::Span;
 use crate::trace::event::intervals;
 use crate::trace::event::runtime_calls::{Effect, waited_for_copy};
-use crate::trace::{Kind, Label, LabelId};
+use crate::trace::{Kind, Label, LabelId, Span};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 4] =
     [waiting_for_host, queued_idle, unexplained_idle, blocking_calls];
@@ -189,7 +188,7 @@ fn blocking_calls(evidence: &Evidence) -> Vec<Finding> {
     );
     let (blocked, window) = (blocked(evidence), evidence.window);
     let finding = |(&id, spans): (&LabelId, &Vec<Span>)| {
-        let (label, mut calls) = (&evidence.labels[id as usize], Tally::default());
+        let (label, mut calls) = (&evidence.labels[id as usize], CountAndTime::default());
         let counted = |span: &Span| window.map_or(Some(*span), |it| it.admit(*span, None));
         spans.iter().filter_map(counted).for_each(|span| calls.add(span.length()));
         if calls.count < 5 {

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::observed::Profile;
-use super::tally::Tally;
+use super::tally::CountAndTime;
 use super::variation::{steady_kernel_time, steady_time};
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share};
 use crate::base::text::counted;
 use crate::execution::gpu_work::{Activity, Class};
-use crate::trace::Label;
-use crate::trace::Span;
+use crate::trace::{Label, Span};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] = [tiny_kernels, small_grid, scratch_use];
 
@@ -32,7 +31,7 @@ fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
     const TINY_NS: i128 = 10_000;
     let work = &evidence.work;
     let finding = |(gpu, activities, wall): (i64, &[Activity], Span)| {
-        let (mut tiny, mut kernels, mut reached) = (Tally::default(), 0, wall.start);
+        let (mut tiny, mut kernels, mut reached) = (CountAndTime::default(), 0, wall.start);
         let mut by_label = vec![0u64; work.timeline.labels.len()];
         for activity in activities
             .iter()

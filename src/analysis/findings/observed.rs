@@ -5,7 +5,7 @@ use std::mem::take;
 
 use foldhash::HashMap;
 
-use super::tally::Tally;
+use super::tally::CountAndTime;
 use crate::analysis::events::by_label::ByLabel;
 use crate::analysis::events::listing::Shape;
 use crate::base::error::Result;
@@ -19,7 +19,7 @@ use crate::trace::{Event, Field, FlawCounts, Kind, LabelId, Query, Reader, Span}
 /// The kernels, copies or host calls of one label.
 #[derive(Default)]
 pub struct Profile {
-    pub all: Tally,
+    pub all: CountAndTime,
     /// The earliest of the whole trace, and its length if it is in the window.
     pub first: Option<(Span, Option<i128>)>,
     pub median: Option<f64>,
@@ -30,9 +30,9 @@ pub struct Profile {
     pub workgroups: Option<Span>,
     /// Dispatches that leave a quarter of their GPU's CUs empty, and the most workgroups and CUs
     /// among them.
-    pub small: Tally,
+    pub small: CountAndTime,
     pub small_grid: (i64, i64),
-    pub spilling: Tally,
+    pub spilling: CountAndTime,
     pub scratch_bytes: i64,
 }
 
@@ -71,11 +71,11 @@ pub struct Observed {
     /// Whatever the window.
     pub kernels: u64,
     pub other_events: u64,
-    pub reversed: Tally,
+    pub reversed: CountAndTime,
     /// GPU work, calls and ranges with no times, whatever the window.
     pub untimed: u64,
     pub flaws: FlawCounts,
-    pub copies_without_gpu: Tally,
+    pub copies_without_gpu: CountAndTime,
     /// The largest copy of each kind of call.
     pub largest_copies: HashMap<LabelId, i64>,
     /// The kernels of each GPU and queue.

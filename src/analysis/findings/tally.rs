@@ -2,12 +2,12 @@
 
 /// A number of events, and their time.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct CountAndTime {
     pub count: u64,
     pub time: i128,
 }
 
-impl Tally {
+impl CountAndTime {
     pub fn add(&mut self, time: i128) {
         self.merge(Self { count: 1, time });
     }

@@ -20,7 +20,7 @@ static RULE: Rule = Rule {
 
 /// The measured dispatches that were found in the same number of passes.
 #[derive(Default)]
-struct Tally {
+struct PairedDispatches {
     dispatches: u64,
     /// The earliest, with its process and its pass.
     first: Option<(usize, i64, Arc<Label>)>,
@@ -29,7 +29,7 @@ struct Tally {
 #[derive(Default)]
 struct Experiment {
     passes: BTreeSet<i64>,
-    by_passes_found: BTreeMap<usize, Tally>,
+    by_passes_found: BTreeMap<usize, PairedDispatches>,
 }
 
 impl Experiment {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::observed::Profile;
-use super::tally::Tally;
+use super::tally::CountAndTime;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::kernels::warm_up;
 use crate::analysis::time::steps::Step;
@@ -16,7 +16,7 @@ pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] = [slow_first_call, outliers
 
 /// The time of a first call that is clearly warm-up, and the usual time of the others.
 fn slow_first(evidence: &Evidence, label: &Label, profile: &Profile) -> Option<(i128, i128)> {
-    let (first, Tally { count, time }) = (profile.first?.1?, profile.all);
+    let (first, CountAndTime { count, time }) = (profile.first?.1?, profile.all);
     // A larger launch is no warm-up, and of several slow calls the first need not be one.
     let (usual, is_alike) = if count < warm_up::MANY_CALLS {
         let grids = profile.workgroups.filter(|_| evidence.has_true_shapes);

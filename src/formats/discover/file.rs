@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::list::{Listed, formats, group_by_name};
-use super::others::Other;
+use super::non_traces::NonTrace;
 use crate::base::error::Result;
 use crate::base::workers::Workers;
 use crate::formats::format::Claim;
@@ -26,7 +26,7 @@ pub enum Content {
     /// A database that is no trace, and that a writer has locked.
     Locked,
     /// No trace.
-    Other(Other),
+    NonTrace(NonTrace),
 }
 
 pub struct InspectedFile {
@@ -72,7 +72,7 @@ fn read(version: &Arc<FileVersion>, workers: &Arc<Workers>) -> Result<Content> {
             let recordings = listed.format.recordings(&database);
             Content::Database(listed, recordings.map(|all| all.into_iter().map(Arc::new).collect()))
         }
-        None => Content::Other(Other::of_database(&database.schema)),
+        None => Content::NonTrace(NonTrace::of_database(&database.schema)),
     })
 }
 
@@ -85,17 +85,17 @@ fn unless_trace_database(path: &Path, workers: &Workers) -> Result<Option<Conten
         Err(_) if is_other_database(path) => return Ok(Some(Content::Locked)),
         transaction => Schema::read(&transaction?)?,
     };
-    Ok(format_of(&schema).is_none().then(|| Content::Other(Other::of_database(&schema))))
+    Ok(format_of(&schema).is_none().then(|| Content::NonTrace(NonTrace::of_database(&schema))))
 }
 
 fn read_text(path: &Path) -> Result<Content> {
     let (head, is_gzipped) = TextFile::new(path).head()?;
-    if let Some(other) = Other::of_binary(&head) {
-        return Ok(Content::Other(other));
+    if let Some(other) = NonTrace::of_binary(&head) {
+        return Ok(Content::NonTrace(other));
     }
     let claim =
         |listed: Listed| Some(Content::Text(listed, listed.format.claims_text(path, &head)?));
-    let unknown = || Content::Other(Other::of_text(path, &head, is_gzipped));
+    let unknown = || Content::NonTrace(NonTrace::of_text(path, &head, is_gzipped));
     Ok(formats().find_map(claim).unwrap_or_else(unknown))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::others::Other;
+use super::non_traces::NonTrace;
 
 /// Of the names with one extension, how many are tried for a difference of one letter.
 const MOST_COMPARED: usize = 64;
@@ -37,12 +37,12 @@ impl Lookalikes {
     }
 
     /// The group of a trace whose name differs from this file's only in numbers, or in one letter.
-    pub fn group_of(&self, path: &Path, remnant: &Other) -> Option<usize> {
+    pub fn group_of(&self, path: &Path, remnant: &NonTrace) -> Option<usize> {
         let (extension, stem) = pattern(path);
         let stems = self.0.get(&extension)?;
         // No program writes text or a database that begins with zeros, so the extension is enough.
         let is_near = |other: &str| {
-            (*remnant == Other::Zeros && !extension.is_empty())
+            (*remnant == NonTrace::Zeros && !extension.is_empty())
                 || (stem.len() > 3 && strsim::hamming(&stem, other) == Ok(1))
         };
         let near = || stems.iter().take(MOST_COMPARED).find(|(other, _)| is_near(other));

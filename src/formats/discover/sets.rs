@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::file::{Content, InspectedFile};
 use super::list::{Listed, group_by_name};
 use super::lookalikes::Lookalikes;
-use super::others::Other;
+use super::non_traces::NonTrace;
 use super::paths::Candidate;
 use crate::base::error::{Error, Result, error};
 use crate::base::text;
@@ -123,7 +123,7 @@ pub fn sort(mut found: Vec<Found>) -> Result<Sorted> {
 impl Sorted {
     fn pass_over(&mut self, Found { file, candidate }: &Found, traces: &Lookalikes) -> Result<()> {
         let path = file.path();
-        let other = if let Content::Other(other) = &file.content { Some(other) } else { None };
+        let other = if let Content::NonTrace(other) = &file.content { Some(other) } else { None };
         let what = || {
             other.map_or("a locked database with no trace's tables".into(), |it| it.describe(path))
         };
@@ -138,7 +138,8 @@ impl Sorted {
             self.suspects.extend(group.map(|group| (group, refusal())));
         }
         let is_db = path.extension().is_some_and(|extension| extension == "db");
-        if file.version.path.is_some() && (is_db || other.is_none_or(Other::is_worth_a_mention)) {
+        if file.version.path.is_some() && (is_db || other.is_none_or(NonTrace::is_worth_a_mention))
+        {
             self.passed_over.push(format!("{} is {}", text::quote_path(path), what()));
         }
         Ok(())

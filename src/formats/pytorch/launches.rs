@@ -8,8 +8,7 @@ use crate::base::workers::Workers;
 use crate::formats::store::{EventTables, NameCache, Names, Record};
 use crate::storage::json::Cursor;
 use crate::storage::json::scalar::integer;
-use crate::trace::Field;
-use crate::trace::Kind;
+use crate::trace::{Field, Kind};
 
 /// No GPU runs a workgroup of more work-items.
 const LARGEST_WORKGROUP: u128 = 1024;
@@ -87,7 +86,7 @@ impl Shape {
     }
 }
 
-pub struct Launch {
+pub struct RequestedWork {
     id: i64,
     role: Role,
     thread: Option<i64>,
@@ -98,7 +97,7 @@ pub struct Launch {
     direction: Option<&'static [u8]>,
 }
 
-impl Launch {
+impl RequestedWork {
     pub fn new(id: i64, role: Role, call: &Event) -> Self {
         let is_submit = role == Role::Submit;
         let bytes = integer(if is_submit { call.bytes } else { call.shared_memory });
@@ -115,7 +114,7 @@ impl Launch {
 /// `is_swapped` says that `block` holds the work-items, and `grid` the workgroup.
 pub fn join(
     events: &mut EventTables,
-    mut launches: Vec<Launch>,
+    mut launches: Vec<RequestedWork>,
     is_swapped: bool,
     names: &Names,
     workers: &Workers,

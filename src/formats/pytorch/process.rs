@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::devices::{Devices, is_figure};
-use super::launches::{self, Launch};
+use super::launches::{self, RequestedWork};
 use super::merged::Member;
 use crate::base::error::Result;
 use crate::base::memory::Grow;
@@ -11,9 +11,8 @@ use crate::base::workers::Workers;
 use crate::formats::store::{EventTables, Names, Recorded};
 use crate::storage::json::Document;
 use crate::storage::json::scalar::{integer, unreadable};
-use crate::trace::Kind;
-use crate::trace::Span;
 use crate::trace::reader::recording::{Excerpt, ProcessInfo};
+use crate::trace::{Kind, Span};
 
 const BAD_METADATA: &str = "the metadata that starts here is no valid JSON, or the file is cut off \
     in it; PyTorch writes what add_metadata_json and add_metadata are given unchecked, so mend or \
@@ -77,7 +76,7 @@ impl Header {
 #[derive(Default)]
 pub struct Part {
     pub events: EventTables,
-    pub launches: Vec<Launch>,
+    pub launches: Vec<RequestedWork>,
     pub devices: Devices,
     pub pid: Option<i64>,
     /// It shows that the writer swapped every `grid` and `block`.

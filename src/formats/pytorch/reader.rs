@@ -7,7 +7,7 @@ use memchr::memmem;
 use super::arguments::Arguments;
 use super::devices::{Devices, HOST, is_to_host};
 use super::event::{Category, Event, is_annotation};
-use super::launches::{Launch, Role, Shape};
+use super::launches::{RequestedWork, Role, Shape};
 use super::merged::Member;
 use super::process::Part;
 use crate::base::error::Result;
@@ -16,8 +16,7 @@ use crate::formats::store::{EventWriter, NameCache, Names};
 use crate::storage::json::scalar::{bits, integer, unescape, unreadable};
 use crate::storage::json::{Cursor, Elements, cut_array};
 use crate::storage::text::Cut;
-use crate::trace::Field;
-use crate::trace::{Kind, LabelId, domain};
+use crate::trace::{Field, Kind, LabelId, domain};
 
 pub struct EventReader<'a> {
     names: &'a Names,
@@ -105,7 +104,7 @@ impl<'a> EventReader<'a> {
                 let id = event.correlation().filter(|_| role != Role::Repeat);
                 record.set(Field::Launch, id);
                 if let Some(id) = id.filter(|_| role != Role::Other) {
-                    part.launches.try_push(Launch::new(id, role, event))?;
+                    part.launches.try_push(RequestedWork::new(id, role, event))?;
                 }
             }
             Category::Instant => {

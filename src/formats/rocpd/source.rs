@@ -73,7 +73,7 @@ impl Source for Opened {
         }
     }
 
-    fn switches(&self) -> Result<Vec<(Span, bool)>> {
+    fn pause_calls(&self) -> Result<Vec<(Span, bool)>> {
         pauses::read(&self.tables)
     }
 

@@ -40,7 +40,7 @@ pub struct CopyLaunch {
 }
 
 /// Each list is in order of the id that it is searched by.
-pub struct Launches {
+pub struct LaunchTables {
     links: Vec<Link>,
     kernels: Vec<KernelLaunch>,
     copies: Vec<CopyLaunch>,
@@ -49,7 +49,7 @@ pub struct Launches {
     largest_allocation: Option<i64>,
 }
 
-impl Launches {
+impl LaunchTables {
     pub fn read(tables: &Tables, notes: &Notes) -> Result<Self> {
         let (links, kernels, mut copies) = (links(tables)?, kernels(tables)?, copies(tables)?);
         for &(call, bytes) in &notes.copy_sizes {

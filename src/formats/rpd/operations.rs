@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::calls::session;
-use super::launches::Launches;
+use super::launches::LaunchTables;
 use super::parts::{self, Owner, Writers};
 use super::strings::{self, Meanings};
 use crate::base::error::Result;
@@ -12,8 +12,7 @@ use crate::storage::lookup::{Index, Lookup};
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::trace::{Field, Span};
-use crate::trace::{Kind, LabelId};
+use crate::trace::{Field, Kind, LabelId, Span};
 
 /// What one part of the table holds beside its events.
 #[derive(Default)]
@@ -31,7 +30,7 @@ pub struct Operations {
 
 /// What finds the process of an operation.
 pub struct Owners<'a> {
-    pub launches: &'a Launches,
+    pub launches: &'a LaunchTables,
     /// With the columns `pid` and `tid`.
     pub calls: Index,
     pub sessions: &'a BTreeMap<i64, (i64, i64)>,
@@ -127,7 +126,7 @@ pub fn read(tables: &Tables, names: &Names, owners: &Owners) -> Result<Vec<Opera
     parts::read(&scan, &tables.workers, start, visit, end)
 }
 
-fn add_launch(work: &mut Record, role: Role, operation: i64, launches: &Launches) {
+fn add_launch(work: &mut Record, role: Role, operation: i64, launches: &LaunchTables) {
     let Some(link) = launches.link(operation) else { return };
     work.set(Field::Launch, link.call);
     if let Some(copy) = launches.copy(link.call) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::launches::Launches;
+use super::launches::LaunchTables;
 use super::operations::{self, Owners};
 use super::parts::Owner;
 use super::{arguments, calls, monitor, strings};
@@ -35,7 +35,7 @@ pub fn read(tables: &Tables) -> Result<Store> {
         }
     }
 
-    let launches = Launches::read(tables, &notes)?;
+    let launches = LaunchTables::read(tables, &notes)?;
     let calls = tables.index("api", &["pid", "tid"].map(Required))?;
     let owners = Owners { launches: &launches, calls, sessions: &sessions };
     let mut unknown = BTreeMap::<_, u64>::new();

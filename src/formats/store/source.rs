@@ -92,20 +92,20 @@ impl Source for Opened {
         Ok(self.store.names.arguments(key))
     }
 
-    fn switches(&self) -> Result<Vec<(Span, bool)>> {
+    fn pause_calls(&self) -> Result<Vec<(Span, bool)>> {
         let labels = self.labels().all();
         let pauses: Vec<_> =
             labels.iter().map(|label| is_pause(label.name.as_ref()?.as_bytes())).collect();
-        let mut switches = Vec::new();
+        let mut pause_calls = Vec::new();
         if pauses.iter().any(Option::is_some) {
             for kind in [Kind::Region, Kind::Instant] {
                 self.recorded.events.for_each(kind, |call| {
-                    switches.extend(Some(call.span()).zip(pauses[call.label() as usize]));
+                    pause_calls.extend(Some(call.span()).zip(pauses[call.label() as usize]));
                     Ok(())
                 })?;
             }
         }
-        Ok(switches)
+        Ok(pause_calls)
     }
 
     fn registers(&self) -> Result<RecordedRegisters> {

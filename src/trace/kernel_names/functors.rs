@@ -80,8 +80,9 @@ const GGML_TYPES: &str = "f32 f16 q4_0 q4_1 - - q5_0 q5_1 q8_0 q8_1 q2_K q3_K q4
 
 const DEEPEST: usize = 6;
 
+/// What a generic kernel was instantiated to do.
 #[derive(Default)]
-pub struct Purpose {
+pub struct WrappedWork {
     /// The functors or functions that do the work.
     pub names: Vec<String>,
     /// What tells their instances apart, such as the type of the elements.
@@ -110,8 +111,8 @@ fn element(word: &str) -> Option<&'static str> {
     ELEMENTS.iter().find(|(spelling, _)| is_among(word, &[spelling])).map(|(_, name)| *name)
 }
 
-pub fn of(kernel: &Entity) -> Purpose {
-    let (arguments, mut purpose) = (kernel.arguments(), Purpose::default());
+pub fn of(kernel: &Entity) -> WrappedWork {
+    let (arguments, mut wrapped) = (kernel.arguments(), WrappedWork::default());
     let is_launcher = is_among(kernel.name, LAUNCHERS);
     // Any kernel that is given a lambda or a function is a launcher of that.
     let is_code =
@@ -120,21 +121,21 @@ pub fn of(kernel: &Entity) -> Purpose {
     let found = given.find_map(|text| Some((text, functor(text, DEEPEST)?)));
     match found {
         Some((text, functor)) if kernel.path[0] == "at" || functor.path[0] == "at" => {
-            purpose = pytorch(kernel, text, &functor);
+            wrapped = pytorch(kernel, text, &functor);
         }
-        Some((_, functor)) => purpose.names.push(functor.numbered_name()),
+        Some((_, functor)) => wrapped.names.push(functor.numbered_name()),
         None => {}
     }
     match kernel.path[0] {
-        "Kokkos" => purpose.variant.extend(arguments.first().and_then(|body| work_tag(body))),
+        "Kokkos" => wrapped.variant.extend(arguments.first().and_then(|body| work_tag(body))),
         "ck" if !arguments.is_empty() => {
             let numbers = arguments.iter().flat_map(|text| words(text));
             let numbers = numbers.filter_map(|word| word.trim_end_matches(['u', 'l']).parse().ok());
-            purpose.tuning = Some(format!("{:?}", numbers.collect::<Vec<u64>>()));
+            wrapped.tuning = Some(format!("{:?}", numbers.collect::<Vec<u64>>()));
         }
-        _ => purpose.variant.extend(arguments.iter().filter_map(|text| ggml_type(text))),
+        _ => wrapped.variant.extend(arguments.iter().filter_map(|text| ggml_type(text))),
     }
-    purpose
+    wrapped
 }
 
 /// The functor in a template argument, if it is one or wraps one.
@@ -151,7 +152,7 @@ fn functor(text: &str, depth: usize) -> Option<Entity<'_>> {
 }
 
 /// `text` is the argument that holds the functor.
-fn pytorch(kernel: &Entity, text: &str, found: &Entity) -> Purpose {
+fn pytorch(kernel: &Entity, text: &str, found: &Entity) -> WrappedWork {
     let endings = ["_impl", "_cuda", "_kernel", "_cuda", "CUDAKernelImpl"];
     let name = endings.iter().fold(found.name, |name, end| name.strip_suffix(end).unwrap_or(name));
     let (arguments, mut names) = (kernel.arguments(), vec![name.to_string()]);
@@ -169,7 +170,7 @@ fn pytorch(kernel: &Entity, text: &str, found: &Entity) -> Purpose {
         has(&["AUnaryFunctor", "BUnaryFunctor"]).then_some("scalar"),
         is_narrow.then_some("x2"),
     ];
-    Purpose {
+    WrappedWork {
         names,
         variant: variant.into_iter().flatten().map(String::from).collect(),
         tuning: None,

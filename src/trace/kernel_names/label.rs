@@ -1,19 +1,19 @@
 //! A name to read, of a length that fits a table.
 
-use super::functors::Purpose;
+use super::functors::WrappedWork;
 use super::parts::short_name;
 
 const LONGEST: usize = 60;
-/// A launcher's name gives way to its purpose, down to this length.
+/// A launcher's name gives way to the work that it wraps, down to this length.
 const SHORTEST_LAUNCHER: usize = 12;
 
-pub fn of(name: &str, short: &str, purpose: &Purpose) -> String {
+pub fn of(name: &str, short: &str, wrapped: &WrappedWork) -> String {
     if let Some(head) = tensile(short) {
         return hashed(&head, name);
     }
     let region = openmp(short);
     let short = region.as_deref().unwrap_or(short);
-    let details = [&purpose.names[..], &purpose.variant].concat().join(", ");
+    let details = [&wrapped.names[..], &wrapped.variant].concat().join(", ");
     let label = match LONGEST.checked_sub(details.chars().count() + "<>".len()) {
         _ if details.is_empty() => short.into(),
         Some(room) if short.chars().count() <= room => format!("{short}<{details}>"),
@@ -23,7 +23,7 @@ pub fn of(name: &str, short: &str, purpose: &Purpose) -> String {
             format!("{}{dots}<{details}>", start(short, kept))
         }
     };
-    match &purpose.tuning {
+    match &wrapped.tuning {
         Some(tuning) => hashed(&label, tuning),
         None if label.chars().count() > LONGEST => hashed(&label, &format!("{short}{details}")),
         None => label,

@@ -17,10 +17,10 @@ pub struct Description {
 pub fn describe(name: &str) -> Description {
     let (name, full, short) = (without_suffix(name), spelled_out(name), short_name(name));
     let kernel = Entity::of(&full);
-    let purpose = kernel.as_ref().map(functors::of).unwrap_or_default();
+    let wrapped = kernel.as_ref().map(functors::of).unwrap_or_default();
     let scopes = kernel.as_ref().map_or(name.into(), |kernel| kernel.path.join("::"));
     Description {
-        category: category::of(&format!("{scopes} {}", purpose.names.join(" "))),
-        label: label::of(name, &short, &purpose).into(),
+        category: category::of(&format!("{scopes} {}", wrapped.names.join(" "))),
+        label: label::of(name, &short, &wrapped).into(),
     }
 }

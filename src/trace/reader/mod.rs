@@ -191,7 +191,7 @@ impl Reader {
 
     /// The spans in which recording was paused, whatever the window.
     pub fn pauses(&self) -> Result<&[Span]> {
-        Ok(self.process.recording.pauses.get(|| self.source.switches().map(pauses::between))?)
+        Ok(self.process.recording.pauses.get(|| self.source.pause_calls().map(pauses::between))?)
     }
 
     /// The readings in the window, in time order.

@@ -8,14 +8,14 @@ use crate::base::budget::Weigh;
 use crate::trace::window::Window;
 
 /// Each list of edges ascends, and step `n` is from edge `n - 1` up to edge `n`.
-pub enum Numbering {
+pub enum StepEdges {
     /// By when the work started, with edges for each GPU.
     Started(BTreeMap<i64, Vec<i64>>),
     /// By when any thread launched it.
     Launched { edges: Vec<i64>, calls: Arc<Launches>, ranges: Option<Arc<LaunchingRanges>> },
 }
 
-impl Weigh for Numbering {
+impl Weigh for StepEdges {
     fn bytes(&self) -> usize {
         match self {
             Self::Started(by_gpu) => by_gpu.values().map(Weigh::bytes).sum(),
@@ -24,7 +24,7 @@ impl Weigh for Numbering {
     }
 }
 
-impl Numbering {
+impl StepEdges {
     /// The number of steps on a GPU.
     pub fn count(&self, gpu: Option<i64>) -> usize {
         self.edges(gpu).map_or(0, |edges| edges.len().saturating_sub(1))
@@ -55,15 +55,15 @@ impl Numbering {
 
 /// The steps that a window is bounded by. None is an end that a time sets.
 pub struct StepRange {
-    pub numbering: Arc<Numbering>,
+    pub edges: Arc<StepEdges>,
     pub first: Option<usize>,
     pub last: Option<usize>,
 }
 
 impl StepRange {
     pub fn holds(&self, gpu: Option<i64>, start: i64, launch_id: Option<i64>) -> bool {
-        let count = self.numbering.count(gpu);
-        self.numbering.place(gpu, start, launch_id).is_some_and(|place| {
+        let count = self.edges.count(gpu);
+        self.edges.place(gpu, start, launch_id).is_some_and(|place| {
             self.first.is_none_or(|first| first <= place)
                 && self.last.is_none_or(|last| place <= last.min(count))
         })

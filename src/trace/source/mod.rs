@@ -51,7 +51,7 @@ pub trait Source: Send + Sync {
     }
 
     /// The calls that paused or resumed recording, each with whether it paused.
-    fn switches(&self) -> Result<Vec<(Span, bool)>> {
+    fn pause_calls(&self) -> Result<Vec<(Span, bool)>> {
         Ok(Vec::new())
     }
 

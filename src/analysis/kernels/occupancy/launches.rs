@@ -33,7 +33,7 @@ impl Totals {
 
 /// As recorded.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Launch {
+struct LaunchShape {
     label: LabelId,
     agent: Option<i64>,
     workgroup_size: Option<i64>,
@@ -42,7 +42,7 @@ struct Launch {
     registers: [Option<i64>; 3],
 }
 
-impl Launch {
+impl LaunchShape {
     #[inline]
     fn of(kernel: &Event) -> Self {
         let (shape, is_positive) = (Shape::of(kernel), |number: &i64| *number > 0);
@@ -96,16 +96,16 @@ impl Gpu {
 /// What a process shows of its profiler's counts, for each architecture.
 pub type Halvings = BTreeMap<Arc<str>, Halving>;
 
-pub struct Launches {
+pub struct LaunchShapes {
     /// Those outside the window have no calls.
-    all: Vec<(Launch, Arc<Label>, Totals)>,
+    all: Vec<(LaunchShape, Arc<Label>, Totals)>,
     gpus: BTreeMap<i64, Gpu>,
     counts_blocks_as_four: bool,
     has_true_shapes: bool,
     pub halvings: Halvings,
 }
 
-impl Launches {
+impl LaunchShapes {
     pub fn read(
         reader: &Reader,
         recorded: &RecordedRegisters,
@@ -114,7 +114,7 @@ impl Launches {
         let agents = Agent::recorded_by(reader)?;
         let gpus = agents.iter().filter_map(|(id, agent)| Some((*id, Gpu::of(agent)?))).collect();
         let labelled =
-            |(launch, totals): (Launch, _)| (launch, reader.labels.get(launch.label), totals);
+            |(launch, totals): (LaunchShape, _)| (launch, reader.labels.get(launch.label), totals);
         let all = try_collect(add_up(reader, with_counters)?.into_iter().map(labelled))?;
         let mut launches = Self {
             has_true_shapes: !reader.has_placeholder_shapes()?,
@@ -127,7 +127,7 @@ impl Launches {
         Ok(launches)
     }
 
-    fn gpu(&self, launch: &Launch) -> Option<&Gpu> {
+    fn gpu(&self, launch: &LaunchShape) -> Option<&Gpu> {
         self.gpus.get(&launch.agent?)
     }
 
@@ -158,7 +158,7 @@ impl Launches {
         })
     }
 
-    fn setup(&self, launch: &Launch, label: &Label, of_others: &Halvings) -> Setup {
+    fn setup(&self, launch: &LaunchShape, label: &Label, of_others: &Halvings) -> Setup {
         let (gpu, counts_blocks_as_four) = (self.gpu(launch), self.counts_blocks_as_four);
         let [vector, accumulation, scalar] = launch.registers;
         let allocation = gpu.zip(vector).and_then(|(gpu, vector)| {
@@ -185,14 +185,14 @@ impl Launches {
 }
 
 /// It reads the dispatches outside the window too, since they say how to read the others.
-fn add_up(reader: &Reader, with_counters: bool) -> Result<HashMap<Launch, Totals>> {
+fn add_up(reader: &Reader, with_counters: bool) -> Result<HashMap<LaunchShape, Totals>> {
     let counted = if with_counters { Cycles::read(reader)? } else { HashMap::default() };
     let query = Query::of(Kind::Kernel).with(&[Field::Agent, Field::LdsBytes]).unwindowed();
     let query = query.with(&Field::GRID).with(&Field::WORKGROUP).with(&Field::REGISTERS);
     let query = reader.with_window_fields(query)?;
     let mut parts = reader.fold(&query, HashMap::<_, Totals>::default, |all, kernel| {
         all.try_reserve(1)?;
-        let totals = all.entry(Launch::of(kernel)).or_default();
+        let totals = all.entry(LaunchShape::of(kernel)).or_default();
         if let Some(span) = reader.admit_work(Kind::Kernel, kernel)? {
             totals.calls += 1;
             totals.time += span.length();

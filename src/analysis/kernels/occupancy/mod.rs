@@ -12,7 +12,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::achieved::Cycles;
-use self::launches::{Halvings, Launches, Setup, Totals};
+use self::launches::{Halvings, LaunchShapes, Setup, Totals};
 use crate::base::error::Result;
 use crate::base::memory::try_collect;
 use crate::device::occupancy::{Demand, Family, LARGEST_WORKGROUP, Limiter};
@@ -54,7 +54,7 @@ struct Groups(HashMap<Setup, Group>);
 impl Groups {
     fn add(
         &mut self,
-        launches: &Launches,
+        launches: &LaunchShapes,
         of_others: &Halvings,
         repeat: Option<usize>,
     ) -> Result<()> {
@@ -138,7 +138,7 @@ pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
         process.path()?.parent()
     }
     let found =
-        selection.map(|reader| Launches::read(reader, &reader.source.registers()?, true))?;
+        selection.map(|reader| LaunchShapes::read(reader, &reader.source.registers()?, true))?;
     // The files of one folder are taken to come from one version of the profiler.
     let mut by_folder = BTreeMap::<_, Halvings>::new();
     for (process, launches) in &found {
@@ -161,7 +161,7 @@ pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
 pub fn rows_with_registers(reader: &Reader) -> Result<Vec<Row>> {
     let (recorded, mut groups) = (reader.source.registers()?, Groups::default());
     if recorded.has_counts {
-        groups.add(&Launches::read(reader, &recorded, false)?, &Halvings::new(), None)?;
+        groups.add(&LaunchShapes::read(reader, &recorded, false)?, &Halvings::new(), None)?;
     }
     groups.rows()
 }

@@ -9,7 +9,7 @@ use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::execution::gpu_work::{Activity, Class, Timeline};
 use crate::trace::event::span::nanoseconds;
-use crate::trace::reader::step_edges::Numbering;
+use crate::trace::reader::step_edges::StepEdges;
 use crate::trace::window::Mode;
 use crate::trace::window::anchor::Target;
 use crate::trace::{Reader, Span};
@@ -36,7 +36,7 @@ pub struct Step {
 
 /// The work of one step on one GPU.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct StepWork {
     extent: Option<Span>,
     kernels: i64,
     /// Its kernels and copies that were launched in the window, less those that were not.
@@ -57,8 +57,8 @@ pub fn all(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Step>>
     let found_by: Arc<str> = anchor.to_string().into();
     let mut rows = Vec::new();
     for (&gpu, activities) in &work.by_gpu {
-        let count = steps.numbering.count(Some(gpu));
-        let mut tallies = tally(reader, &steps.numbering, gpu, activities, &work.classes)?;
+        let count = steps.edges.count(Some(gpu));
+        let mut tallies = tally(reader, &steps.edges, gpu, activities, &work.classes)?;
         if anchor.target == Target::Marker {
             // The last marker ends its step, whatever runs later.
             tallies[count + 1].extent = None;
@@ -102,7 +102,7 @@ pub fn all(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Step>>
     Ok(rows)
 }
 
-fn is_in_window(reader: &Reader, step: Span, tally: &Tally) -> bool {
+fn is_in_window(reader: &Reader, step: Span, tally: &StepWork) -> bool {
     reader.window.is_none_or(|window| match window.mode {
         Mode::Launched => tally.launched_inside > 0,
         Mode::Contained => window.span.holds(step),
@@ -115,19 +115,20 @@ fn is_in_window(reader: &Reader, step: Span, tally: &Tally) -> bool {
     })
 }
 
-/// One for each place of the numbering.
+/// One for each place that `StepEdges::place` gives.
 fn tally(
     reader: &Reader,
-    numbering: &Numbering,
+    step_edges: &StepEdges,
     gpu: i64,
     activities: &[Activity],
     classes: &[Class],
-) -> Result<Vec<Tally>> {
-    let mut tallies = try_collect((0..numbering.count(Some(gpu)) + 2).map(|_| Tally::default()))?;
+) -> Result<Vec<StepWork>> {
+    let mut tallies =
+        try_collect((0..step_edges.count(Some(gpu)) + 2).map(|_| StepWork::default()))?;
     let goes_by_launch = reader.goes_by_launch()?;
-    let edges = match numbering {
-        Numbering::Started(by_gpu) => by_gpu.get(&gpu),
-        Numbering::Launched { .. } => None,
+    let edges = match step_edges {
+        StepEdges::Started(by_gpu) => by_gpu.get(&gpu),
+        StepEdges::Launched { .. } => None,
     };
     let mut passed = 0;
     for chunk in activities.chunks(CHUNK) {
@@ -140,7 +141,7 @@ fn tally(
                     passed += edges[passed..].iter().take_while(|at| **at <= span.start).count();
                     Some(passed)
                 }
-                None => numbering.place(Some(gpu), span.start, launch_id),
+                None => step_edges.place(Some(gpu), span.start, launch_id),
             };
             let Some(place) = place else { continue };
             let tally = &mut tallies[place];

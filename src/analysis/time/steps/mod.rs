@@ -12,7 +12,7 @@ use crate::analysis::events::matches;
 use crate::base::error::{Error, Result, error};
 use crate::base::memory::{Grow, try_collect};
 use crate::execution::gpu_work::{Activity, Timeline};
-use crate::trace::reader::step_edges::Numbering;
+use crate::trace::reader::step_edges::StepEdges;
 use crate::trace::window::Mode;
 use crate::trace::window::anchor::{Anchor, Target};
 use crate::trace::{Reader, Selection, Span};
@@ -22,7 +22,7 @@ const PROFILER_STEPS: &str = "ProfilerStep#*";
 
 /// The steps of a whole process, whatever the window.
 pub struct Steps {
-    pub numbering: Arc<Numbering>,
+    pub edges: Arc<StepEdges>,
     /// None if none was given and nothing repeats.
     anchor: Option<Anchor>,
     /// Where each step lies, if that was asked for.
@@ -43,8 +43,8 @@ impl Steps {
         recorded_start: i64,
         launch_id: Option<i64>,
     ) -> Option<i64> {
-        let place = self.numbering.place(gpu, recorded_start, launch_id)?;
-        (1..=self.numbering.count(gpu)).contains(&place).then_some(place as i64)
+        let place = self.edges.place(gpu, recorded_start, launch_id)?;
+        (1..=self.edges.count(gpu)).contains(&place).then_some(place as i64)
     }
 
     /// The steps by the setting or the default, ready to be the bounds of a window in this mode.
@@ -68,9 +68,9 @@ impl Steps {
 
     /// On the GPU that has the most.
     fn count(&self) -> usize {
-        match &*self.numbering {
-            Numbering::Started(by_gpu) => {
-                by_gpu.keys().map(|gpu| self.numbering.count(Some(*gpu))).max().unwrap_or(0)
+        match &*self.edges {
+            StepEdges::Started(by_gpu) => {
+                by_gpu.keys().map(|gpu| self.edges.count(Some(*gpu))).max().unwrap_or(0)
             }
             launched => launched.count(None),
         }
@@ -86,14 +86,13 @@ impl Steps {
         let on_host = given.clone().unwrap_or(Anchor::new(Target::Marker, PROFILER_STEPS)?);
         let edges = host_edges(reader, &on_host, given.is_some())?;
         let work = Timeline::read(reader, with_launch_ids || !edges.is_empty())?;
-        let new =
-            |numbering, anchor| Self { numbering: Arc::new(numbering), anchor, spans: vec![] };
+        let new = |step_edges, anchor| Self { edges: Arc::new(step_edges), anchor, spans: vec![] };
         if !edges.is_empty() {
             let calls = reader.launches()?.clone();
             let mut ids = work.by_gpu.values().flatten().filter_map(launch_id);
             let names_range = ids.any(|id| calls.find(Some(id)).is_none());
             let ranges = names_range.then(|| reader.launching_ranges().cloned()).transpose()?;
-            let steps = new(Numbering::Launched { edges, calls, ranges }, Some(on_host));
+            let steps = new(StepEdges::Launched { edges, calls, ranges }, Some(on_host));
             let has_step = |work| steps.number_of(None, 0, launch_id(work)).is_some();
             // The profiler's ranges are of no use where no launch was traced.
             if given.is_some() || work.by_gpu.values().flatten().any(has_step) {
@@ -103,7 +102,7 @@ impl Steps {
         let anchor =
             given.map_or_else(|| main_loop::anchor(reader, &work), |given| Ok(Some(given)))?;
         let edges = anchor.as_ref().map(|anchor| kernel_edges(&work, anchor)).transpose()?;
-        Ok((new(Numbering::Started(edges.unwrap_or_default()), anchor), work))
+        Ok((new(StepEdges::Started(edges.unwrap_or_default()), anchor), work))
     }
 }
 

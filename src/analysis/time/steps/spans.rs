@@ -4,7 +4,7 @@ use super::{Steps, launch_id, measure};
 use crate::base::error::Result;
 use crate::base::memory::try_collect;
 use crate::execution::gpu_work::Timeline;
-use crate::trace::reader::step_edges::Numbering;
+use crate::trace::reader::step_edges::StepEdges;
 use crate::trace::{Reader, Span};
 
 /// As in the table of steps.
@@ -19,7 +19,7 @@ pub fn on_gpus(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Op
 
 /// From a step's first launch to the next step's. Timeline with no traced launch stands for its own.
 pub fn on_host(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Option<Span>>> {
-    if let Numbering::Launched { edges, .. } = &*steps.numbering {
+    if let StepEdges::Launched { edges, .. } = &*steps.edges {
         return try_collect(
             edges.windows(2).map(|pair| Some(Span { start: pair[0], end: pair[1] })),
         );
@@ -31,7 +31,7 @@ pub fn on_host(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Op
         for chunk in activities.chunks(measure::CHUNK) {
             reader.workers.advance(0)?;
             for activity in chunk {
-                let place = steps.numbering.place(Some(*gpu), activity.span.start, None);
+                let place = steps.edges.place(Some(*gpu), activity.span.start, None);
                 let Some(place) = place else { continue };
                 match calls.find(launch_id(activity)) {
                     Some(call) => call.span.widen(&mut extents[place][0]),

@@ -13,7 +13,7 @@ use crate::storage::schema::Schema;
 
 /// What a file that no format claims is.
 #[derive(PartialEq)]
-pub enum Other {
+pub enum NonTrace {
     Empty,
     /// As a file system leaves a file whose data never reached the disk.
     Zeros,
@@ -52,7 +52,7 @@ const PACKINGS: [(usize, &[u8], &str); 7] = [
     (0, b"\x1f\x8b", "a file that was gzipped twice; unpack it with gunzip, and open that"),
 ];
 
-impl Other {
+impl NonTrace {
     pub fn of_database(schema: &Schema) -> Self {
         if ["KERN", "HIP", "HSA"].iter().any(|table| schema.has(table)) {
             Self::RocprofV1("results database")
@@ -100,13 +100,13 @@ impl Other {
 
     /// Whether it is what a job that was killed leaves of a file.
     pub fn is_remnant(&self) -> bool {
-        use Other::*;
+        use NonTrace::*;
         matches!(self, Empty | Zeros | BrokenGzip | Cut | EmptyDatabase)
     }
 
     /// Whether it is whole, and so no damaged trace, whatever its name.
     pub fn is_foreign(&self) -> bool {
-        use Other::*;
+        use NonTrace::*;
         matches!(self, Database(_) | Export | Timeline | RocprofV1(_) | Perfetto | Jax(_))
     }
 
