@@ -11,11 +11,10 @@ use crate::formats::formats;
 use crate::formats::store::{Names, Store};
 use crate::storage::pages::{self, LeafReader, PageFile, Pages, create_table};
 use crate::storage::text::TextFile;
-use crate::trace::Kind;
-use crate::trace::Query;
 use crate::trace::reader::events::Events;
 use crate::trace::source::pc_samples::PcSamples;
 use crate::trace::window::bound::Bound;
+use crate::trace::{Kind, Query};
 
 impl PageFile for Vec<u8> {
     fn read(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {

@@ -7,9 +7,8 @@ use serde_json::{Map, Value, json};
 
 use crate::base::error::Result;
 use crate::formats::store::{EventTables, Names};
-use crate::trace::Field;
-use crate::trace::Kind;
 use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::{Field, Kind};
 
 /// The agent of allocations in the host's memory, as PyTorch numbers it.
 pub const HOST: i64 = -1;

@@ -16,8 +16,7 @@ use crate::trace::event::labels::Labels;
 use crate::trace::source::query::Naming;
 use crate::trace::source::{Cursor, EventScan};
 use crate::trace::window::Window;
-use crate::trace::{Batch, Field, Query, Span};
-use crate::trace::{Kind, Label};
+use crate::trace::{Batch, Field, Kind, Label, Query, Span};
 
 // The first columns of a scan. `THREAD`, `AGENT` and `QUEUE` are read for an audit.
 const START: usize = 0;

@@ -11,10 +11,9 @@ use crate::base::text;
 use crate::storage::lookup::{Index, Lookup};
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-use crate::trace::Query;
 use crate::trace::event::labels::{Labels, category_domain, domain};
 use crate::trace::source::query::Domains;
-use crate::trace::{Kind, Label, LabelId};
+use crate::trace::{Kind, Label, LabelId, Query};
 
 /// Distinct names, and distinct marker records, that one thread remembers.
 const MOST_REMEMBERED: usize = 50_000;

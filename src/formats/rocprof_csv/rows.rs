@@ -11,8 +11,7 @@ use crate::base::sync::lock;
 use crate::base::text;
 use crate::formats::store::{NameCache, Names};
 use crate::storage::csv::Row;
-use crate::trace::Span;
-use crate::trace::{Kind, LabelId};
+use crate::trace::{Kind, LabelId, Span};
 
 /// Each counter's name and whether it is summed, numbered as they are met.
 #[derive(Default)]

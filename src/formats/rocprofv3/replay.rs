@@ -5,8 +5,7 @@ use foldhash::HashMap;
 
 use crate::base::error::Result;
 use crate::formats::store::{Record, Recorded};
-use crate::trace::Field;
-use crate::trace::Kind;
+use crate::trace::{Field, Kind};
 
 /// Keeps the earliest run of each dispatch.
 pub fn drop_replays(recorded: &mut Recorded) -> Result<()> {

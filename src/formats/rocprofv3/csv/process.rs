@@ -9,10 +9,9 @@ use super::files::Content;
 use super::layout::NUMBERS;
 use crate::base::error::Result;
 use crate::formats::store::{Counters, EventTables, EventWriter, Recorded};
-use crate::trace::Field;
-use crate::trace::Kind;
 use crate::trace::reader::recording::ProcessInfo;
 use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::{Field, Kind};
 
 /// What some rows say about one process.
 #[derive(Default)]
