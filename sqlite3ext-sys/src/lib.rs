@@ -13,7 +13,10 @@ mod vtab;
 
 use core::ffi::{c_char, c_int, c_uchar, c_uint, c_void};
 
-pub use {constants::*, file::*, routines::*, vtab::*};
+pub use constants::*;
+pub use file::*;
+pub use routines::*;
+pub use vtab::*;
 
 /// A run of function pointers that nothing calls. Its field is named for the first of them.
 type Unused<const COUNT: usize> = [usize; COUNT];

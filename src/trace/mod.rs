@@ -11,6 +11,8 @@ pub mod source;
 pub mod store;
 pub mod window;
 
+pub use reader::Reader;
+
 pub use self::event::batch::{Batch, Event, Field, FlawCounts};
 pub use self::event::labels::{Kind, Label, LabelId, domain};
 pub use self::event::span::Span;
@@ -20,4 +22,3 @@ pub use self::reader::runs::Repeats;
 pub use self::reader::selection::{OfProcess, Selection, flatten};
 pub use self::source::query::Query;
 pub use self::source::timing::Timing;
-pub use reader::Reader;

@@ -9,9 +9,12 @@ pub mod seeds;
 mod shell;
 
 pub use builder::{Direction, Gpu, TraceBuilder};
+pub use fastrand;
 pub use host::{Host, assert_close, library};
+pub use rusqlite;
+pub use serde_json;
 pub use shell::Shell;
-pub use {fastrand, rusqlite, serde_json, tempfile};
+pub use tempfile;
 
 /// The folder of `sqlite3.h` and `sqlite3ext.h`.
 pub const SQLITE_HEADERS: &str = env!("SQLITE_HEADERS");

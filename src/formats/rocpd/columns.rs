@@ -1,8 +1,7 @@
 //! Where each kind of event keeps each of its fields.
 
 use crate::storage::scan::Wanted::{self, Optional, Required, Skipped};
-use crate::trace::Field;
-use crate::trace::Kind;
+use crate::trace::{Field, Kind};
 
 pub fn table(kind: Kind) -> &'static str {
     match kind {

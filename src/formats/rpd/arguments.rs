@@ -9,8 +9,7 @@ use crate::base::error::Result;
 use crate::base::{limits, text};
 use crate::formats::store::EventTables;
 use crate::storage::json::scalar::bits;
-use crate::trace::Field;
-use crate::trace::Kind;
+use crate::trace::{Field, Kind};
 
 #[derive(Clone, Copy, Default)]
 pub struct Arguments {

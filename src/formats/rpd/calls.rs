@@ -17,8 +17,7 @@ use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
 use crate::trace::event::labels::category_domain;
-use crate::trace::{Field, Span};
-use crate::trace::{Kind, LabelId, domain};
+use crate::trace::{Field, Kind, LabelId, Span, domain};
 
 /// The calls of one part of the table.
 pub struct Calls {

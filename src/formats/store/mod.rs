@@ -7,9 +7,10 @@ mod pc_samples;
 mod recorded;
 mod source;
 
-pub use crate::trace::store::tables::{EventTables, EventWriter, Record};
 pub use counters::Counters;
 pub use names::{NameCache, Names};
 pub use pc_samples::{SampleChunk, SampleTable, SampleWriter, Sites};
 pub use recorded::Recorded;
 pub use source::Store;
+
+pub use crate::trace::store::tables::{EventTables, EventWriter, Record};

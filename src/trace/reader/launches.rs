@@ -1,6 +1,7 @@
 //! The host calls that may have launched GPU work, and the ranges that stand in for untraced ones.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 

@@ -1,7 +1,8 @@
 //! What several tables need of one recording. It is worked out once, and kept under the budget.
 
 use std::any::{Any, TypeId};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;

@@ -9,8 +9,7 @@ use crate::base::memory::Grow;
 use crate::formats::store::{EventTables, EventWriter};
 use crate::storage::json::scalar::{bits, integer, real, unreadable};
 use crate::storage::json::{Cursor, Elements};
-use crate::trace::Kind;
-use crate::trace::{Field, Span};
+use crate::trace::{Field, Kind, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Array {
