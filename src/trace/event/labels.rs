@@ -12,8 +12,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use crate::base::error::{Result, bail};
 use crate::base::memory::{Grow, Tally};
 use crate::base::sync::lock;
-use crate::trace::kernel_names::parts::short_name;
 use crate::trace::kernel_names::{Description, describe};
+use crate::trace::short_name;
 
 /// The domains that do not come from a category's name.
 pub mod domain {

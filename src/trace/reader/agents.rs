@@ -7,10 +7,9 @@ use foldhash::{HashMap, HashSet};
 use super::events::Events;
 use crate::base::error::Result;
 use crate::base::sync::Lazy;
-use crate::trace::event::batch::{Event, Field};
-use crate::trace::event::labels::Kind;
 use crate::trace::source::query::{Naming, Query};
 use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::{Event, Field, Kind};
 
 /// The agents of a process, without their properties.
 pub struct Agents {

@@ -2,10 +2,8 @@
 
 use super::Reader;
 use crate::base::error::Result;
-use crate::trace::event::batch::Field;
-use crate::trace::event::labels::Kind;
 use crate::trace::source::counters::{CounterValues, Dispatch, Dispatches};
-use crate::trace::source::query::Query;
+use crate::trace::{Field, Kind, Query};
 
 impl Reader {
     pub fn counter_values(&self) -> Result<CounterValues> {

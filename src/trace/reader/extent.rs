@@ -7,10 +7,8 @@ use foldhash::quality::FixedState;
 
 use super::events::Events;
 use crate::base::error::Result;
-use crate::trace::event::batch::Event;
-use crate::trace::event::labels::Kind;
-use crate::trace::event::span::Span;
 use crate::trace::source::query::{Naming, Query};
+use crate::trace::{Event, Kind, Span};
 
 /// From the first event to the last. Those with no trusted time are left out.
 pub fn extent(events: Events) -> Result<Option<Span>> {

@@ -5,9 +5,7 @@ use foldhash::HashSet;
 use super::Reader;
 use super::events::Stream;
 use crate::base::error::Result;
-use crate::trace::event::batch::Field;
-use crate::trace::event::labels::Kind;
-use crate::trace::source::query::Query;
+use crate::trace::{Field, Kind, Query};
 
 /// This many kernels do not share one launch of a single workgroup by chance.
 const MANY_KERNELS: usize = 8;

@@ -4,10 +4,8 @@ use super::Reader;
 use super::events::{Events, Stream};
 use super::selection::Selection;
 use crate::base::error::Result;
-use crate::trace::Timing;
-use crate::trace::event::labels::Kind;
-use crate::trace::event::span::Span;
 use crate::trace::source::query::{Naming, Query};
+use crate::trace::{Kind, Span, Timing};
 
 impl Reader {
     /// Whatever the window.

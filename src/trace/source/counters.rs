@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
-use crate::trace::event::labels::Label;
-use crate::trace::event::span::Span;
+use crate::trace::{Label, Span};
 
 /// A counter that was asked for, as the trace defines it.
 #[derive(Clone, Default, Serialize, Deserialize)]

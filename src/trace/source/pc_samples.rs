@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::error::Result;
 use crate::base::workers::Workers;
-use crate::trace::event::labels::Label;
-use crate::trace::event::span::Span;
+use crate::trace::{Label, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Method {

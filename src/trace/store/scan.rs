@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use super::tables::{Chunk, EventTables};
 use crate::base::error::Result;
-use crate::trace::LabelId;
 use crate::trace::event::batch::{Batch, Field, NULL};
 use crate::trace::event::labels::Labels;
-use crate::trace::event::span::Span;
 use crate::trace::source::query::{Domains, Query};
 use crate::trace::source::{Cursor, EventScan};
+use crate::trace::{LabelId, Span};
 
 const CHUNKS_PER_PART: usize = 32;
 

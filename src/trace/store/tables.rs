@@ -8,8 +8,7 @@ use super::packed::Packed;
 use crate::base::error::{Result, bail};
 use crate::base::memory::Grow;
 use crate::trace::event::batch::{Field, NULL};
-use crate::trace::event::span::Span;
-use crate::trace::{Kind, LabelId};
+use crate::trace::{Kind, LabelId, Span};
 
 const CHUNK_ROWS: usize = 2048;
 

@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::base::error::{Result, bail};
 use crate::base::{limits, text};
-use crate::trace::event::labels::{Kind, Label};
 use crate::trace::settings::glob_matches;
+use crate::trace::{Kind, Label};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
