@@ -36,11 +36,16 @@ impl Error {
         matches!(*self.0, Reason::Interrupted)
     }
 
-    /// Puts the name of a table, file or counter in front of the message.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(&*self.0, Reason::Message(message) if message.ends_with(OUT_OF_MEMORY))
+    }
+
+    /// Puts the name of a table, file or counter in front of the message, unless it is there.
     pub fn within(self, place: impl fmt::Display) -> Self {
+        let place = format!("{place}: ");
         match &*self.0 {
-            Reason::Message(message) => Self::new(format!("{place}: {message}")),
-            Reason::Interrupted => self,
+            Reason::Message(message) if !message.starts_with(&place) => Self::new(place + message),
+            _ => self,
         }
     }
 }

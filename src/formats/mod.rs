@@ -1,5 +1,6 @@
 //! The formats of trace files, and finding them at the paths that a user gives.
 
+mod call_arguments;
 pub mod discover;
 pub mod export;
 pub mod format;

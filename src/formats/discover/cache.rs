@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::captures::CaptureCache;
 use super::file::{Content, InspectedFile};
 use super::paths::Candidate;
 use super::pc_samples::SampleCache;
@@ -30,6 +31,7 @@ pub struct FileCache {
     /// By the first file of each set of text files, with the serials of all of them.
     parsed: RefCell<HashMap<PathBuf, (Vec<u64>, Recordings)>>,
     pc_samples: SampleCache,
+    pub(super) captures: CaptureCache,
 }
 
 fn serials(set: &FileSet) -> Vec<u64> {
@@ -59,6 +61,7 @@ impl FileCache {
             self.files.borrow_mut().clear();
             self.parsed.borrow_mut().clear();
             self.pc_samples.clear();
+            self.captures.clear();
         }
         let known = |candidate| {
             let Candidate { path, .. } = &candidate;
@@ -107,11 +110,8 @@ impl FileCache {
             let pass =
                 set.traces().chain(set.pc_samples()).next().and_then(|found| found.candidate.pass);
             let process = |recording: Arc<Recording>| Process {
-                index: 0,
                 pass: recording.pass.or(pass),
-                recording,
-                pc_samples: None,
-                settings: Arc::default(),
+                ..Process::new(recording)
             };
             let mut processes: Vec<_> = recordings.into_iter().map(process).collect();
             self.pc_samples.attach(set, &mut processes, workers);

@@ -1,6 +1,7 @@
 //! From the paths that a user gives to the recordings of a trace.
 
 pub mod cache;
+pub mod captures;
 pub mod file;
 pub mod list;
 pub mod lookalikes;

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::cache::FileCache;
+use super::captures::{self, CaptureFolders};
 use super::list::FORMAT_NAMES;
-use super::paths::{self, Candidate};
+use super::paths::{self, Candidate, Search};
 use super::pc_samples::{drop_repeated_samples, without_owned};
 use super::sets::{self, FileSet, Found, Sorted};
 use crate::base::error::{Result, bail};
@@ -22,6 +23,7 @@ use crate::trace::{Process, Trace};
 #[derive(Default)]
 pub struct Files {
     chosen: Vec<Candidate>,
+    captures: CaptureFolders,
     passed_over: Vec<String>,
     other_formats: Vec<String>,
 }
@@ -31,22 +33,28 @@ impl Files {
         let named = |found: &Found| Candidate { is_named: true, ..found.candidate.clone() };
         self.chosen.extend(set.files.iter().map(named));
     }
+}
 
-    fn trace(&self, mut processes: Vec<Process>, workers: &Arc<Workers>) -> Result<Trace> {
+impl FileCache {
+    fn trace(
+        &self,
+        files: &Files,
+        mut processes: Vec<Process>,
+        workers: &Arc<Workers>,
+    ) -> Result<Trace> {
         drop_repeated_samples(&mut processes);
         // Of two copies, the one that knows its pass stays.
         processes.sort_by_key(|process| process.pass.is_none());
         let mut processes = distinct(processes, workers)?;
         let repeats = drop_repeated_ranks(&mut processes);
+        self.captures.attach(&files.captures, &mut processes, workers);
         Ok(Trace {
-            passed_over: self.passed_over.iter().cloned().chain(repeats).collect(),
-            other_formats: self.other_formats.clone(),
+            passed_over: files.passed_over.iter().cloned().chain(repeats).collect(),
+            other_formats: files.other_formats.clone(),
             ..Trace::new(processes)
         })
     }
-}
 
-impl FileCache {
     /// The main and attached databases that are traces. There may be none.
     pub fn attached(&self, workers: &Arc<Workers>) -> Result<Trace> {
         let mut found = Vec::new();
@@ -56,29 +64,38 @@ impl FileCache {
             found.push(Found { file, candidate: Candidate { path, pass, is_named: false } });
         }
         let Sorted { sets, passed_over, .. } = sets::sort(found)?;
-        Files { passed_over, ..Files::default() }
-            .trace(self.processes(&sets, workers)?.concat(), workers)
+        let files = Files { passed_over, ..Files::default() };
+        self.trace(&files, self.processes(&sets, workers)?.concat(), workers)
     }
 
     /// The traces at some paths, and the files to open them from again. Each path must lead to one.
     pub fn find(&self, paths: &[&str], workers: &Arc<Workers>) -> Result<(Trace, Files)> {
         let (mut files, mut processes) = (Files::default(), Vec::new());
-        for path in paths {
-            let mut found = self.inspect(&paths::candidates(path)?, workers)?;
+        for path in files.captures.take_accompanied(paths) {
+            let Search { found, capture_homes, .. } = paths::candidates(path)?;
+            let mut found = self.inspect(&found, workers)?;
             let beside = self.inspect(&neighbours(&found), workers)?;
             let sets: BTreeSet<_> = found.iter().filter_map(Found::set).collect();
             let is_member = |found: &Found| found.set().is_some_and(|set| sets.contains(&set));
             let members: Vec<_> = beside.into_iter().filter(is_member).collect();
             found.extend(members);
-            processes.extend(self.choose(path, sets::sort(found)?, &mut files, workers)?);
+            let mut sorted = sets::sort(found)?;
+            if let Some(home) = capture_homes.first().filter(|_| sorted.sets.is_empty()) {
+                let folder = text::quote_path(&home.join(captures::FOLDER));
+                sorted.passed_over.push(format!("{folder} holds captures; name it to open them"));
+            }
+            processes.extend(self.choose(path, sorted, &mut files, workers)?);
+            capture_homes.iter().for_each(|home| files.captures.look_in(home));
         }
-        Ok((files.trace(processes, workers)?, files))
+        let folders: BTreeSet<_> = processes.iter().filter_map(|it| it.path()?.parent()).collect();
+        folders.into_iter().for_each(|folder| files.captures.look_in(folder));
+        Ok((self.trace(&files, processes, workers)?, files))
     }
 
     /// The traces in some files, as they are now.
     pub fn reopen(&self, files: &Files, workers: &Arc<Workers>) -> Result<Trace> {
         let sorted = sets::sort(self.inspect(&files.chosen, workers)?)?;
-        files.trace(self.processes(&sorted.sets, workers)?.concat(), workers)
+        self.trace(files, self.processes(&sorted.sets, workers)?.concat(), workers)
     }
 
     /// The processes of the first group of formats that has any.

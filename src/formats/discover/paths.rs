@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
+use super::captures;
 use super::list::group_by_name;
 use crate::base::error::{Error, Result, bail, error};
 use crate::base::{limits, text};
@@ -25,18 +26,23 @@ pub struct Candidate {
 }
 
 #[derive(Default)]
-struct Search {
-    found: Vec<Candidate>,
+pub struct Search {
+    pub found: Vec<Candidate>,
+    /// The folders whose capture folder was left out.
+    pub capture_homes: BTreeSet<PathBuf>,
+    /// How many capture folders the user's own path names. Those open as any folder does.
+    named_captures: usize,
     entries: usize,
     packages: BTreeSet<PathBuf>,
 }
 
 /// The files that a path stands for: itself, a folder's, a package's, or a glob's matches.
-pub fn candidates(path: &str) -> Result<Vec<Candidate>> {
-    let mut search = Search::default();
+pub fn candidates(path: &str) -> Result<Search> {
+    let named_captures = count_capture_folders(Path::new(path));
+    let mut search = Search { named_captures, ..Search::default() };
     if Path::new(path).exists() {
         search.add(Path::new(path), true)?;
-        return Ok(search.found);
+        return Ok(search);
     }
     if !search.add_matches(path)? {
         let folder = text::quote_path(&std::env::current_dir().unwrap_or_default());
@@ -50,7 +56,28 @@ pub fn candidates(path: &str) -> Result<Vec<Candidate>> {
             text::quote_path(Path::new(path))
         );
     }
-    Ok(search.found)
+    Ok(search)
+}
+
+fn count_capture_folders(path: &Path) -> usize {
+    path.iter().filter(|name| *name == captures::FOLDER).count()
+}
+
+/// The folder around the innermost capture folder of a path, with no symbolic links.
+pub fn capture_home(path: &Path) -> Option<PathBuf> {
+    let home = path.ancestors().find(|folder| folder.ends_with(captures::FOLDER))?.parent()?;
+    Path::new(".").join(home).canonicalize().ok()
+}
+
+/// In order. What cannot be listed is among them, so that reading it tells why.
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let walk = WalkDir::new(folder).follow_links(true).max_open(4).sort_by_file_name();
+    let entries = walk.into_iter().filter_entry(|entry| !is_hidden(entry)).take(limits::FILES);
+    let files = entries.filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file().then(|| entry.into_path()),
+        Err(cause) => cause.path().filter(|_| cause.loop_ancestor().is_none()).map(Into::into),
+    });
+    files.filter(|path| !is_companion(path)).collect()
 }
 
 fn is_package(folder: &Path) -> bool {
@@ -108,6 +135,15 @@ impl Search {
                     limits::FILES,
                     text::quote_path(path)
                 );
+            }
+            let reached = entry.as_ref().map_or_else(|cause| cause.path(), |it| Some(it.path()));
+            if let Some(path) = reached.filter(|it| count_capture_folders(it) > self.named_captures)
+            {
+                self.capture_homes.extend(capture_home(path));
+                if entry.is_ok_and(|entry| entry.file_type().is_dir()) {
+                    walk.skip_current_dir();
+                }
+                continue;
             }
             let entry = match entry {
                 Ok(entry) => entry,

@@ -9,6 +9,7 @@ use crate::base::error::{Error, Result, error};
 use crate::storage::json::Cursor;
 use crate::storage::json::scalar::{integer, thousandths, unreadable};
 use crate::trace::Span;
+use crate::trace::source::Moment;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Category {
@@ -67,6 +68,8 @@ pub struct Event<'a> {
     pub phase: &'a [u8],
     pub category: &'a [u8],
     pub name: &'a [u8],
+    /// What the two ends of an arrow share.
+    pub id: &'a [u8],
     pub pid: &'a [u8],
     tid: &'a [u8],
     start: &'a [u8],
@@ -82,6 +85,10 @@ pub struct Event<'a> {
     pub bytes: &'a [u8],
     /// Of a call that copies, its `hipMemcpyKind`.
     pub direction: &'a [u8],
+    /// Of a call that launches a kernel, on ROCm. It is in quotes.
+    pub kernel: &'a [u8],
+    pub sequence_number: &'a [u8],
+    pub forward_thread: &'a [u8],
     pub address: &'a [u8],
     pub device_type: &'a [u8],
     // A merge adds these three, and shifts the ids.
@@ -131,6 +138,7 @@ impl<'a> Event<'a> {
                     self.name = &quoted[1..quoted.len() - 1];
                 }
                 b"name" if cursor.peek() == Some(b'"') => self.name = cursor.string()?,
+                b"id" => self.id = cursor.raw()?,
                 b"pid" => self.pid = cursor.raw()?,
                 b"tid" => self.tid = cursor.raw()?,
                 b"ts" => self.start = cursor.raw()?,
@@ -163,6 +171,9 @@ impl<'a> Event<'a> {
                 b"registers per thread" => self.registers = value,
                 b"bytes" | b"size" | b"Bytes" => self.bytes = value,
                 b"kind" => self.direction = value,
+                b"kernel" => self.kernel = value,
+                b"Sequence number" => self.sequence_number = value,
+                b"Fwd thread id" => self.forward_thread = value,
                 b"Addr" => self.address = value,
                 b"Device Type" => self.device_type = value,
                 b"rank" => self.rank = value,
@@ -185,6 +196,11 @@ impl<'a> Event<'a> {
         let start = time("ts", self.start)?;
         let end = start.checked_add(if is_instant { 0 } else { time("dur", self.duration)? });
         Ok(Span { start, end: end.ok_or_else(|| error!("its times do not fit in 64 bits"))? })
+    }
+
+    /// Where it starts, since the file's base time.
+    pub fn moment(&self) -> Option<Moment> {
+        Some(Moment { thread: self.thread()?, time: thousandths(self.start)? })
     }
 
     pub fn pid(&self) -> Option<i64> {

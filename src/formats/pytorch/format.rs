@@ -75,6 +75,7 @@ impl Format for Pytorch {
 
     fn parse(&self, files: &[TextFile], names: &Names, workers: &Workers) -> Result<Vec<Recorded>> {
         let (file, mut header) = (&files[0], Header::default());
+        let launched = Names::default();
         let (mut ranks, mut has_events) = (BTreeMap::<_, Part>::new(), false);
         Document::read(file, workers, |document| {
             document.object(|document, key| {
@@ -83,11 +84,14 @@ impl Format for Pytorch {
                 }
                 has_events = true;
                 let may_be_merged = !header.has_schema;
-                let pieces = document.elements(|| EventReader::new(names, may_be_merged))?;
+                let pieces =
+                    document.elements(|| EventReader::new(names, &launched, may_be_merged))?;
                 let mut parts = pieces.into_iter().flatten();
                 parts.try_for_each(|(rank, part)| ranks.entry(rank).or_default().append(part))
             })
         })?;
+        // A merge may leave an arrow with no rank.
+        ranks.retain(|_, part| part.events.last_end().is_some());
         if has_events && header.has_schema && ranks.is_empty() {
             ranks.insert(Member::Only, Part::default());
         }
@@ -98,7 +102,7 @@ impl Format for Pytorch {
         }
         let stage_size = Member::stage_size(ranks.keys().copied());
         let finish = |(member, part): (Member, Part)| {
-            part.finish((member, member.rank(stage_size)), &header, names, workers)
+            part.finish((member, member.rank(stage_size)), &header, (names, &launched), workers)
         };
         ranks.into_iter().map(finish).collect::<Result<_>>().map_err(|error| file.blame(error))
     }

@@ -8,7 +8,7 @@ use crate::base::workers::Workers;
 use crate::formats::store::{EventTables, NameCache, Names, Record};
 use crate::storage::json::Cursor;
 use crate::storage::json::scalar::integer;
-use crate::trace::{Field, Kind};
+use crate::trace::{Field, Kind, Label, LabelId};
 
 /// No GPU runs a workgroup of more work-items.
 const LARGEST_WORKGROUP: u128 = 1024;
@@ -95,10 +95,12 @@ pub struct RequestedWork {
     bytes: Option<i64>,
     /// What a copy is called that goes the way that the call asked for, to or from the host.
     direction: Option<&'static [u8]>,
+    /// The kernel that it names, among labels that are not the trace's.
+    kernel: Option<LabelId>,
 }
 
 impl RequestedWork {
-    pub fn new(id: i64, role: Role, call: &Event) -> Self {
+    pub fn new(id: i64, role: Role, call: &Event, kernel: Option<LabelId>) -> Self {
         let is_submit = role == Role::Submit;
         let bytes = integer(if is_submit { call.bytes } else { call.shared_memory });
         let shape = Shape::of(call).filter(|_| !is_submit);
@@ -107,26 +109,57 @@ impl RequestedWork {
             Some(2) => Some(&b"Memcpy DtoH (Device -> Host)"[..]),
             _ => None,
         };
-        Self { id, role, thread: call.thread(), shape, bytes, direction }
+        Self { id, role, thread: call.thread(), shape, bytes, direction, kernel }
     }
+}
+
+/// In order of id.
+pub struct Requests(Vec<RequestedWork>);
+
+impl Requests {
+    pub fn new(mut launches: Vec<RequestedWork>) -> Self {
+        launches.sort_by_key(|launch| launch.id);
+        Self(launches)
+    }
+
+    fn of(&self, event: &Record) -> Option<&RequestedWork> {
+        let id = event.get(Field::Launch)?;
+        self.0.get(self.0.partition_point(|launch| launch.id < id)).filter(|it| it.id == id)
+    }
+}
+
+/// Gives launch calls their `Field::KernelLabel`.
+pub fn name_kernels(
+    events: &mut EventTables,
+    launches: &Requests,
+    launched: &Names,
+    names: &Names,
+) -> Result<()> {
+    let launched = launched.labels.all();
+    let mut known = vec![None; launched.len()];
+    events.edit(Kind::Region, |call| {
+        if let Some(kernel) = launches.of(call).and_then(|launch| launch.kernel) {
+            let label = &mut known[kernel as usize];
+            if let (None, Some(name)) = (*label, &launched[kernel as usize].name) {
+                *label = Some(names.labels.add(Label::of_kernel(name))?);
+            }
+            call.set(Field::KernelLabel, label.map(i64::from));
+        }
+        Ok(())
+    })
 }
 
 /// `is_swapped` says that `block` holds the work-items, and `grid` the workgroup.
 pub fn join(
     events: &mut EventTables,
-    mut launches: Vec<RequestedWork>,
+    launches: &Requests,
     is_swapped: bool,
     names: &Names,
     workers: &Workers,
 ) -> Result<()> {
-    launches.sort_by_key(|launch| launch.id);
-    let launch_of = |work: &Record| {
-        let id = work.get(Field::Launch)?;
-        launches.get(launches.partition_point(|launch| launch.id < id)).filter(|it| it.id == id)
-    };
     let labels = names.labels.all();
     events.edit(Kind::Kernel, |kernel| {
-        let launch = launch_of(kernel);
+        let launch = launches.of(kernel);
         kernel.set(Field::Thread, launch.and_then(|launch| launch.thread));
         if let Some(launch) = launch.filter(|launch| launch.role != Role::Submit) {
             kernel.set(Field::LdsBytes, kernel.get(Field::LdsBytes).or(launch.bytes));
@@ -149,7 +182,7 @@ pub fn join(
     workers.advance(0)?;
     let mut renamed = NameCache::default();
     events.edit(Kind::Copy, |copy| {
-        if let Some(launch) = launch_of(copy) {
+        if let Some(launch) = launches.of(copy) {
             copy.set(Field::Thread, launch.thread);
             let bytes = launch.bytes.filter(|_| launch.role == Role::Submit);
             copy.set(Field::Bytes, copy.get(Field::Bytes).or(bytes));

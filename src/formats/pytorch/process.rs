@@ -2,17 +2,19 @@
 
 use serde_json::Value;
 
+use super::backward::Ends;
 use super::devices::{Devices, is_figure};
-use super::launches::{self, RequestedWork};
+use super::graphs::use_of_captures;
+use super::launches::{self, RequestedWork, Requests};
 use super::merged::Member;
-use crate::base::error::Result;
+use crate::base::error::{Result, error};
 use crate::base::memory::Grow;
 use crate::base::workers::Workers;
 use crate::formats::store::{EventTables, Names, Recorded};
 use crate::storage::json::Document;
 use crate::storage::json::scalar::{integer, unreadable};
-use crate::trace::reader::recording::{Excerpt, ProcessInfo};
-use crate::trace::{Kind, Span};
+use crate::trace::reader::recording::{Excerpt, GraphUse, ProcessInfo};
+use crate::trace::{Field, Kind, Span};
 
 const BAD_METADATA: &str = "the metadata that starts here is no valid JSON, or the file is cut off \
     in it; PyTorch writes what add_metadata_json and add_metadata are given unchecked, so mend or \
@@ -81,6 +83,12 @@ pub struct Part {
     pub pid: Option<i64>,
     /// It shows that the writer swapped every `grid` and `block`.
     pub has_oversized_block: bool,
+    pub backward: Ends,
+    pub full_queue: Vec<Span>,
+    /// The launch id of each call that waits for a stream or makes one wait, and that stream.
+    pub waiting_streams: Vec<(i64, i64)>,
+    pub begins_capture: bool,
+    pub launches_graph: bool,
 }
 
 impl Part {
@@ -88,6 +96,11 @@ impl Part {
         self.devices.merge(later.devices);
         self.pid = self.pid.or(later.pid);
         self.has_oversized_block |= later.has_oversized_block;
+        self.begins_capture |= later.begins_capture;
+        self.launches_graph |= later.launches_graph;
+        self.backward.append(later.backward)?;
+        self.full_queue.try_append(later.full_queue)?;
+        self.waiting_streams.try_append(later.waiting_streams)?;
         self.launches.try_append(later.launches)?;
         self.events.append(later.events)
     }
@@ -96,11 +109,22 @@ impl Part {
         self,
         (member, merged_rank): (Member, Option<i64>),
         header: &Header,
-        names: &Names,
+        (names, launched): (&Names, &Names),
         workers: &Workers,
     ) -> Result<Recorded> {
-        let Self { mut events, launches, mut devices, pid, has_oversized_block } = self;
-        launches::join(&mut events, launches, has_oversized_block, names, workers)?;
+        let Self { mut events, mut devices, mut full_queue, pid, .. } = self;
+        let launches = Requests::new(self.launches);
+        launches::join(&mut events, &launches, self.has_oversized_block, names, workers)?;
+        if self.begins_capture {
+            launches::name_kernels(&mut events, &launches, launched, names)?;
+        }
+        drop(launches);
+        add_streams(&mut events, self.waiting_streams)?;
+        let graph_use = match (self.launches_graph, self.begins_capture) {
+            (true, _) => GraphUse::Requests,
+            (false, true) => use_of_captures(&events, names)?,
+            (false, false) => GraphUse::Other,
+        };
         let span = events.first_start().zip(events.last_end());
         let span = span.map(|(start, end)| Span { start, end });
         // Kineto writes 0 for any time before its base, which is up to three months ago.
@@ -108,6 +132,16 @@ impl Part {
         events.shift(header.base_time, |kind, duration| {
             is_zero_lost || (duration == 0 && kind.is_gpu_work())
         })?;
+        let mut backward_links = self.backward.links(workers)?;
+        backward_links.retain(|link| !is_zero_lost || link.forward.time != 0);
+        full_queue.retain(|span| !span.is_reversed() && (!is_zero_lost || span.start != 0));
+        full_queue.sort_unstable();
+        let ends =
+            backward_links.iter_mut().flat_map(|it| [&mut it.forward.time, &mut it.backward.time]);
+        for time in ends.chain(full_queue.iter_mut().flat_map(|it| [&mut it.start, &mut it.end])) {
+            let moved = time.checked_add(header.base_time);
+            *time = moved.ok_or_else(|| error!("its times do not fit in 64 bits"))?;
+        }
         devices.is_cuda |= header.is_cuda;
         let is_from_sdk =
             header.is_from_sdk || (!header.is_from_roctracer && devices.look_like_sdks());
@@ -126,11 +160,26 @@ impl Part {
                 hostname: header.hostname.clone(),
                 clock_hint: Some("epoch".into()),
                 excerpt,
+                graph_use,
                 ..ProcessInfo::default()
             },
             agents: devices.agents(&header.devices, is_from_sdk, &mut events)?,
             events,
+            backward_links,
+            full_queue,
             ..Recorded::default()
         })
     }
+}
+
+fn add_streams(events: &mut EventTables, mut streams: Vec<(i64, i64)>) -> Result<()> {
+    if streams.is_empty() {
+        return Ok(());
+    }
+    streams.sort_unstable();
+    events.edit(Kind::Region, |call| {
+        let place = |id| streams.binary_search_by_key(&id, |(own, _)| *own).ok();
+        call.set(Field::Stream, call.get(Field::Launch).and_then(place).map(|at| streams[at].1));
+        Ok(())
+    })
 }

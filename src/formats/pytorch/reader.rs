@@ -16,12 +16,17 @@ use crate::formats::store::{EventWriter, NameCache, Names};
 use crate::storage::json::scalar::{bits, integer, unescape, unreadable};
 use crate::storage::json::{Cursor, Elements, cut_array};
 use crate::storage::text::Cut;
+use crate::trace::event::runtime_calls::Effect;
 use crate::trace::{Field, Kind, LabelId, domain};
 
 pub struct EventReader<'a> {
     names: &'a Names,
+    /// The kernels that calls name, apart since few traces need them.
+    launched: &'a Names,
+    launched_labels: NameCache<LabelId>,
     may_be_merged: bool,
     labels: [NameCache<LabelId>; Category::COUNT],
+    effects: NameCache<Option<Effect>>,
     arguments: Arguments,
     ranks: BTreeMap<Member, (EventWriter, Option<Part>)>,
 }
@@ -31,16 +36,39 @@ fn is_cuda_call(name: &[u8]) -> bool {
 }
 
 impl<'a> EventReader<'a> {
-    pub fn new(names: &'a Names, may_be_merged: bool) -> Self {
-        let (labels, arguments, ranks) = Default::default();
-        Self { names, may_be_merged, labels, arguments, ranks }
+    pub fn new(names: &'a Names, launched: &'a Names, may_be_merged: bool) -> Self {
+        let (launched_labels, labels, effects, arguments, ranks) = Default::default();
+        Self { names, launched, launched_labels, may_be_merged, labels, effects, arguments, ranks }
+    }
+
+    /// Keeps what is no event of the trace, but tells of those that are.
+    fn note(&mut self, event: &Event) -> Result<()> {
+        let mut part = |note: &dyn Fn(&mut Part) -> Result<()>| {
+            let (_, part) = self.ranks.entry(Member::of(event, self.may_be_merged)).or_default();
+            note(part.get_or_insert_default())
+        };
+        match (event.category, event.phase, event.name) {
+            (b"fwdbwd" | b"forward_backward", b"s" | b"f", _) => {
+                part(&|part| part.backward.add_arrow(event))
+            }
+            (b"overhead", b"X", b"Command Buffer Full") => {
+                part(&|part| part.full_queue.try_push(event.span(false)?))
+            }
+            (b"cuda_sync", b"X", b"Stream Sync" | b"Stream Wait Event") => {
+                // An unknown stream is -1, which some versions write without its sign.
+                let stream = event.stream().filter(|it| (0..u32::MAX.into()).contains(it));
+                let both = event.correlation().zip(stream);
+                both.map_or(Ok(()), |both| part(&|part| part.waiting_streams.try_push(both)))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn add(&mut self, event: &Event) -> Result<()> {
         let category = match (event.phase, Category::of(event.category)) {
             (b"i" | b"I", _) if event.name == b"[memory]" => Category::Instant,
             (b"X", Some(category)) if category != Category::Instant => category,
-            _ => return Ok(()),
+            _ => return self.note(event),
         };
         let (kind, domain) = match category {
             Category::Kernel => (Kind::Kernel, None),
@@ -86,7 +114,8 @@ impl<'a> EventReader<'a> {
         match category {
             Category::Python => {}
             Category::Marker | Category::Operator => {
-                record.set(Field::Arguments, self.arguments.key(self.names)?)
+                record.set(Field::Arguments, self.arguments.key(self.names)?);
+                part.backward.add_operator(event)?;
             }
             Category::Kernel => {
                 if let Some(shape) = Shape::of(event) {
@@ -104,8 +133,23 @@ impl<'a> EventReader<'a> {
                 let id = event.correlation().filter(|_| role != Role::Repeat);
                 record.set(Field::Launch, id);
                 if let Some(id) = id.filter(|_| role != Role::Other) {
-                    part.launches.try_push(RequestedWork::new(id, role, event))?;
+                    let kernel =
+                        event.kernel.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\""));
+                    let kernel = kernel.map(|name| {
+                        let intern = || self.launched.label(Kind::Kernel, None, &unescape(name));
+                        self.launched_labels.get(name, intern)
+                    });
+                    part.launches.try_push(RequestedWork::new(
+                        id,
+                        role,
+                        event,
+                        kernel.transpose()?,
+                    ))?;
                 }
+                let effect =
+                    self.effects.get(name, || Ok(Effect::of(&self.names.labels.get(label))))?;
+                part.begins_capture |= effect == Some(Effect::BeginsCapture);
+                part.launches_graph |= effect == Some(Effect::LaunchesGraph);
             }
             Category::Instant => {
                 let is_on_host = integer(event.device_type) == Some(0);

@@ -8,12 +8,10 @@ use serde_json::{Map, Value};
 use crate::base::error::Result;
 use crate::base::memory::Grow;
 use crate::base::text;
+use crate::formats::call_arguments;
 use crate::storage::lookup::Lookup;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
-
-/// What a traced call such as `execve` would call the environment.
-const ENVIRONMENT: [&str; 4] = ["env", "envp", "environ", "environment"];
 
 /// Other keys are not shown: nobody knows what they hold.
 #[derive(Deserialize)]
@@ -59,16 +57,10 @@ impl Arguments {
         let first = self.by_event.partition_point(|(own, _)| *own < event);
         for (_, id) in self.by_event[first..].iter().take_while(|(own, _)| *own == event) {
             let Some(row) = self.arguments.get(Some(*id))? else { continue };
-            if let Some(name) = row.text(0).filter(|name| !ENVIRONMENT.contains(&&**name)) {
-                object.insert(name.into(), row.text(1).map_or(Value::Null, |text| value(&text)));
+            if let Some(name) = row.text(0) {
+                call_arguments::add(&mut object, &name, row.text(1).into());
             }
         }
         Ok((!object.is_empty()).then(|| Value::from(object).to_string().into()))
     }
-}
-
-/// Every value is recorded as text. Whole numbers become numbers again.
-fn value(text: &str) -> Value {
-    let number = text.parse::<i64>().ok().filter(|number| number.to_string() == text);
-    number.map_or_else(|| text.into(), Value::from)
 }

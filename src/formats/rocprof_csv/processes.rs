@@ -136,7 +136,6 @@ impl Processes {
                 (*id, system.gpu(if self.has_gpu_index { *id } else { place }))
             };
             all.try_push(Recorded {
-                has_pc_samples: false,
                 name: format!("{pass} {pid:?}"),
                 file: process.file,
                 info: system.process(pid, self.folder.clone()),
@@ -146,8 +145,8 @@ impl Processes {
                 // Only early versions of rocprof v1 have no column for accumulation registers.
                 registers: RecordedRegisters { counts_blocks_as_four: true, ..Default::default() },
                 counters: process.counters,
-                samples: Vec::new(),
                 faults: self.faults.iter().chain(&system.faults).cloned().collect(),
+                ..Recorded::default()
             })?;
         }
         Ok(all)

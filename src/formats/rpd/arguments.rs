@@ -2,11 +2,12 @@
 //! object of strings under rocprofiler-sdk.
 
 use foldhash::HashSet;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::strings::hexadecimal;
 use crate::base::error::Result;
 use crate::base::{limits, text};
+use crate::formats::call_arguments;
 use crate::formats::store::EventTables;
 use crate::storage::json::scalar::bits;
 use crate::trace::{Field, Kind};
@@ -17,6 +18,8 @@ pub struct Arguments {
     pub address: Option<i64>,
     pub bytes: Option<i64>,
     pub copied_bytes: Option<i64>,
+    /// Its handle, as GPU work has it.
+    pub stream: Option<i64>,
     pub is_object: bool,
 }
 
@@ -27,18 +30,23 @@ impl Arguments {
         if matches!(text, b"" | b"null") || text.len() > limits::NAME_BYTES {
             return (None, Self::default());
         }
-        if let Ok(object @ Value::Object(_)) = serde_json::from_slice(text) {
-            let number = |key: &str| bits(object.get(key)?.to_string().as_bytes());
+        if let Ok(Value::Object(recorded)) = serde_json::from_slice(text) {
+            let number = |key: &str| bits(recorded.get(key)?.to_string().as_bytes());
             let [address, bytes, copied_bytes] = ["ptr", "size", "sizeBytes"].map(number);
-            let arguments = Self { address, bytes, copied_bytes, is_object: true };
-            return (Some(object.to_string()), arguments);
+            let stream = recorded.get("stream").and_then(|it| hexadecimal(it.as_str()?.as_bytes()));
+            let arguments = Self { address, bytes, copied_bytes, stream, is_object: true };
+            let mut object = Map::new();
+            recorded.into_iter().for_each(|(name, it)| call_arguments::add(&mut object, &name, it));
+            return (Some(Value::from(object).to_string()), arguments);
         }
-        let [address, bytes] = [&b"ptr="[..], b"size="].map(|key| {
-            let mut arguments = text.split(|byte| *byte == b'|');
-            arguments.find_map(|argument| hexadecimal(argument.trim_ascii().strip_prefix(key)?))
+        let [address, bytes, stream] = [&b"ptr"[..], b"size", b"stream"].map(|key| {
+            text.split(|byte| *byte == b'|').find_map(|argument| {
+                let rest = argument.trim_ascii().strip_prefix(key)?;
+                hexadecimal(rest.trim_ascii().strip_prefix(b"=")?)
+            })
         });
         let object = json!({"args": text::escape_invalid(text)});
-        (Some(object.to_string()), Self { address, bytes, ..Self::default() })
+        (Some(object.to_string()), Self { address, bytes, stream, ..Self::default() })
     }
 }
 

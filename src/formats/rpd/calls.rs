@@ -17,6 +17,7 @@ use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{Optional, Required};
 use crate::storage::tables::Tables;
 use crate::trace::event::labels::category_domain;
+use crate::trace::event::runtime_calls::Effect;
 use crate::trace::{Field, Kind, LabelId, Span, domain};
 
 /// The calls of one part of the table.
@@ -56,8 +57,8 @@ enum Role {
     Overhead,
     /// Its message is where a call's arguments are.
     Marker,
-    /// With the name of the allocation that it makes, if any.
-    Call(LabelId, Option<&'static str>),
+    /// With the name of the allocation that it makes, if any, and whether it takes a stream.
+    Call(LabelId, Option<&'static str>, bool),
 }
 
 struct Reader<'a> {
@@ -124,12 +125,12 @@ impl Reader<'_> {
                 marker.set(Field::Id, id);
                 marker.set(Field::Thread, thread);
             }
-            Role::Call(label, action) => {
+            Role::Call(label, action, has_stream) => {
                 let (key, recorded) = self.arguments.get([arguments, None], || {
                     let (object, recorded) = Arguments::read(&argument_text()?);
                     Ok((object.map(|object| names.arguments_key(&object)).transpose()?, recorded))
                 })?;
-                let Arguments { address, bytes, copied_bytes, is_object } = recorded;
+                let Arguments { address, bytes, copied_bytes, stream, is_object } = recorded;
                 notes.has_objects |= is_object;
                 if let Some(copied) = copied_bytes {
                     notes.copy_sizes.try_push((id, copied))?;
@@ -139,6 +140,7 @@ impl Reader<'_> {
                 call.set(Field::Launch, id);
                 call.set(Field::Thread, thread);
                 call.set(Field::Arguments, key);
+                call.set(Field::Stream, stream.filter(|_| has_stream));
 
                 let Some(action) = action else { return Ok(()) };
                 notes.largest_allocation = notes.largest_allocation.max(bytes);
@@ -186,5 +188,7 @@ fn role(names: &Names, name: &[u8], recorded_domain: &[u8]) -> Result<Role> {
         b"hipFree" => Some(FREE),
         _ => None,
     };
-    Ok(Role::Call(names.label(Kind::Region, Some(&domain), name)?, action))
+    let label = names.label(Kind::Region, Some(&domain), name)?;
+    let has_stream = Effect::of(&names.labels.get(label)).is_some_and(Effect::has_stream);
+    Ok(Role::Call(label, action, has_stream))
 }

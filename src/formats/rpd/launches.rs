@@ -5,11 +5,13 @@ use super::parts;
 use super::strings::{self, Meanings, hexadecimal};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, concatenate};
+use crate::formats::store::{Names, Recorded};
 use crate::storage::lookup::Lookup;
 use crate::storage::row::Row;
 use crate::storage::scan::Wanted::{self, Optional, Required};
 use crate::storage::tables::Tables;
-use crate::trace::Span;
+use crate::trace::event::runtime_calls::Effect;
+use crate::trace::{Field, Kind, Span};
 
 #[derive(Clone, Copy)]
 pub struct Link {
@@ -172,6 +174,40 @@ fn kernels(tables: &Tables) -> Result<Vec<KernelLaunch>> {
         }))
     };
     sorted(tables, ("kernelapi", &wanted), start, launch, |launch| (launch.call, 0))
+}
+
+/// Gives launch calls their `Field::KernelLabel`, if any call begins a capture.
+pub fn name_kernels<'a>(
+    tables: &Tables,
+    names: &Names,
+    processes: impl Iterator<Item = &'a mut Recorded>,
+) -> Result<()> {
+    let effects = Vec::from_iter(names.labels.all().iter().map(|label| Effect::of(label)));
+    if !effects.contains(&Some(Effect::BeginsCapture)) {
+        return Ok(());
+    }
+    let strings = strings::index(tables, "string")?;
+    let start = || Ok((strings.lookup()?, Meanings::default()));
+    let named = |(strings, known): &mut (Lookup, Meanings<_>), row: &Row| {
+        let (call, name) = (row.required(0)?, row.integer(1)?);
+        let label = known.get([name, None], || {
+            let name = Some(strings::bytes(strings, name)?).filter(|name| !name.is_empty());
+            name.map(|name| names.label(Kind::Kernel, None, &name)).transpose()
+        })?;
+        Ok(label.map(|label| (call, i64::from(label))))
+    };
+    let table = ("kernelapi", &[Required("api_ptr_id"), Optional("kernelname_id")][..]);
+    let kernels = sorted(tables, table, start, named, |kernel| *kernel)?;
+    for process in processes {
+        process.events.edit(Kind::Region, |call| {
+            let is_launch = effects[call.label() as usize] == Some(Effect::LaunchesKernel);
+            let id = call.get(Field::Launch).filter(|_| is_launch);
+            let kernel = id.and_then(|id| find(&kernels, id, |(call, _)| *call));
+            call.set(Field::KernelLabel, kernel.map(|(_, label)| label));
+            Ok(())
+        })?;
+    }
+    Ok(())
 }
 
 fn copies(tables: &Tables) -> Result<Vec<CopyLaunch>> {

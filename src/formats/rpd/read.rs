@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::launches::LaunchTables;
+use super::launches::{LaunchTables, name_kernels};
 use super::operations::{self, Owners};
 use super::parts::Owner;
 use super::{arguments, calls, monitor, strings};
@@ -35,6 +35,7 @@ pub fn read(tables: &Tables) -> Result<Store> {
         }
     }
 
+    name_kernels(tables, &names, processes.values_mut())?;
     let launches = LaunchTables::read(tables, &notes)?;
     let calls = tables.index("api", &["pid", "tid"].map(Required))?;
     let owners = Owners { launches: &launches, calls, sessions: &sessions };

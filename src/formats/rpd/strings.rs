@@ -41,9 +41,9 @@ impl<T: Copy> Meanings<T> {
     }
 }
 
-/// Such as `0x7f00`. A null pointer is also written `(nil)`.
+/// Such as `0x7f00`. A null pointer is also written `(nil)` or `(null)`.
 pub fn hexadecimal(text: &[u8]) -> Option<i64> {
     let text = str::from_utf8(text).ok()?.trim();
-    let digits = if text == "(nil)" { "0" } else { text.strip_prefix("0x")? };
+    let digits = if matches!(text, "(nil)" | "(null)") { "0" } else { text.strip_prefix("0x")? };
     u64::from_str_radix(digits, 16).ok().map(u64::cast_signed)
 }

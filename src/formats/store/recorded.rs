@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::counters::Counters;
 use crate::base::error::Fault;
 use crate::trace::reader::recording::ProcessInfo;
+use crate::trace::source::BackwardLink;
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
@@ -29,6 +30,8 @@ pub struct Recorded {
     pub counters: Counters,
     #[serde(with = "crate::trace::source::readings::sharing_sensors")]
     pub samples: Vec<Sample>,
+    pub backward_links: Vec<BackwardLink>,
+    pub full_queue: Vec<Span>,
     /// They are parsed apart, when they are asked for.
     pub has_pc_samples: bool,
     /// They refer to the library's own text, so they stay in memory when the rest is spilled.
@@ -57,6 +60,8 @@ impl Recorded {
         let properties: usize = self.agents.values().map(|agent| agent.properties.len()).sum();
         size_of::<Self>()
             + size_of_val(&self.samples[..])
+            + size_of_val(&self.backward_links[..])
+            + size_of_val(&self.full_queue[..])
             + self.events.bytes()
             + self.counters.bytes()
             + 128 * properties

@@ -17,7 +17,7 @@ use crate::trace::source::counters::{CounterValues, Dispatches, RecordedCounter}
 use crate::trace::source::readings::Sample;
 use crate::trace::source::recorded_agent::RecordedAgent;
 use crate::trace::source::registers::RecordedRegisters;
-use crate::trace::source::{EventScan, Source};
+use crate::trace::source::{BackwardLink, EventScan, Source};
 use crate::trace::store::scan::ChunkScan;
 use crate::trace::{Field, FlawCounts, Kind, Query, Span, Timing};
 
@@ -106,6 +106,14 @@ impl Source for Opened {
             }
         }
         Ok(pause_calls)
+    }
+
+    fn backward_links(&self) -> Result<Vec<BackwardLink>> {
+        try_collect(self.recorded.backward_links.iter().copied())
+    }
+
+    fn full_queue(&self) -> Result<Vec<Span>> {
+        try_collect(self.recorded.full_queue.iter().copied())
     }
 
     fn registers(&self) -> Result<RecordedRegisters> {

@@ -1,10 +1,15 @@
 //! What was found or tried. A failure here is a row, never an error.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use super::{Connection, views};
 use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::base::{budget, text};
 use crate::device::{Status, block_rules, definitions_candidates};
 use crate::sqlite::Value;
+use crate::trace::Trace;
 
 impl Connection {
     pub fn status(&self) -> Result<Vec<Status>> {
@@ -74,7 +79,8 @@ impl Connection {
     }
 
     fn trace_status(&self) -> Result<Vec<Status>> {
-        let trace = self.open_trace(&self.workers()?)?;
+        let workers = self.workers()?;
+        let trace = self.open_trace(&workers)?;
         let source = if self.opened.borrow().is_some() {
             "rocprof_open"
         } else {
@@ -86,10 +92,34 @@ impl Connection {
             state,
             format!("{} process(es) from {source}", trace.processes.len()),
         );
+        let captures = capture_status(&trace, &workers)?;
         let left_out = trace.other_formats.into_iter().chain(trace.passed_over);
         let left_out = left_out.map(|other| Status::new("trace", "passed over", other));
-        Ok([open].into_iter().chain(left_out).collect())
+        Ok([open].into_iter().chain(left_out).chain(captures).collect())
     }
+}
+
+/// The captures that each process has, and the files that give none.
+fn capture_status(trace: &Trace, workers: &Arc<Workers>) -> Result<Vec<Status>> {
+    let (mut rows, mut seen, mut damage) = (Vec::new(), BTreeSet::new(), Vec::new());
+    for process in &trace.processes {
+        let Some(files) = &process.capture_files else { continue };
+        if seen.insert(process.capture_serial()) {
+            damage.extend(files.damage(workers)?);
+        }
+        let captures = process.captures(workers)?;
+        if let Some(first) = captures.first().and_then(|first| first.path()) {
+            let detail = format!(
+                "process {} has {}, such as {}",
+                process.index,
+                text::counted(captures.len() as u64, "capture file"),
+                text::quote_path(first)
+            );
+            rows.push(Status::new("captures", "ok", detail));
+        }
+    }
+    rows.extend(damage.iter().map(|error| Status::new("captures", "failed", error.to_string())));
+    Ok(rows)
 }
 
 fn cache_status() -> Result<Vec<Status>> {

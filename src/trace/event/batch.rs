@@ -16,6 +16,7 @@ pub enum Field {
     Agent,
     SourceAgent,
     Queue,
+    /// A call that waits for a stream, or puts something on one, may have it too.
     Stream,
     /// A key of the source's threads.
     Thread,
@@ -40,6 +41,9 @@ pub enum Field {
     CounterKey,
     /// In the column store, the label that a renamed kernel has under `Naming::Regions`.
     RegionLabel,
+    /// Of a launch call, the label of the kernel that it names. Only a recording that captures a
+    /// graph has it, and no kernel need have that label.
+    KernelLabel,
     /// One bit for each thing that is wrong with the event. The source knows what they mean.
     Flaws,
 }

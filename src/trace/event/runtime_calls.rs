@@ -86,6 +86,11 @@ impl Effect {
         matches!(self, LaunchesKernel | LaunchesGraph)
     }
 
+    /// Whether it is given a stream, or works on the default one.
+    pub fn has_stream(self) -> bool {
+        !matches!(self, WaitsForDevice | WaitsForEvent | Frees | Allocates)
+    }
+
     /// Whether the host waits in it for earlier GPU work, if there is any.
     pub fn blocks(self) -> bool {
         matches!(self, Copies | WaitsForDevice | WaitsForStream | WaitsForEvent | Frees)

@@ -1,6 +1,7 @@
 //! One process, open for reading through a window.
 
 pub mod agents;
+pub mod captures;
 pub mod dispatches;
 pub mod duplicates;
 pub mod events;

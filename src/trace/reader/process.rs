@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::captures::CaptureFiles;
 use super::recording::{ProcessInfo, Recording};
 use crate::base::error::Result;
 use crate::trace::settings::Settings;
@@ -16,6 +17,7 @@ pub struct Process {
     pub pass: Option<i64>,
     pub recording: Arc<Recording>,
     pub pc_samples: Option<PcSampleFiles>,
+    pub capture_files: Option<Arc<CaptureFiles>>,
     pub settings: Arc<Settings>,
 }
 
@@ -27,6 +29,12 @@ pub struct Clock {
 }
 
 impl Process {
+    /// With nothing beside it, and no number yet.
+    pub fn new(recording: Arc<Recording>) -> Self {
+        let (pass, settings) = (recording.pass, Arc::default());
+        Self { index: 0, pass, recording, pc_samples: None, capture_files: None, settings }
+    }
+
     pub fn info(&self) -> &ProcessInfo {
         &self.recording.info
     }
@@ -60,7 +68,7 @@ pub struct Trace {
     pub other_formats: Vec<String>,
 }
 
-type ProcessKey = (u64, String, Option<i64>, Option<u64>);
+type ProcessKey = (u64, String, Option<i64>, Option<u64>, u64);
 
 /// Equal for two traces only if they give the same rows.
 #[derive(PartialEq)]
@@ -106,7 +114,8 @@ impl Trace {
     pub fn cache_key(&self) -> TraceKey {
         let key = |process: &Arc<Process>| {
             let samples = process.pc_samples.as_ref().map(|files| files.serial);
-            (process.recording.origin.serial, process.recording.name.clone(), process.pass, samples)
+            let Recording { origin, name, .. } = &*process.recording;
+            (origin.serial, name.clone(), process.pass, samples, process.capture_serial())
         };
         let settings = self.processes.first().map(|process| process.settings.clone());
         TraceKey(self.processes.iter().map(key).collect(), self.other_formats.clone(), settings)

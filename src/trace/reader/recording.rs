@@ -30,6 +30,17 @@ pub struct ProcessInfo {
     pub clock_hint: Option<String>,
     /// For formats whose files are merged with changes, so that a copy is not equal to its source.
     pub excerpt: Option<Excerpt>,
+    /// For formats that servers write their graph captures in.
+    pub graph_use: GraphUse,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum GraphUse {
+    Launches,
+    /// Captures hold nearly all of its launches, and it launches no graph.
+    OnlyCaptures,
+    #[default]
+    Other,
 }
 
 /// What part of a process's life a recording holds.

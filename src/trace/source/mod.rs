@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use self::counters::{CounterValues, Dispatches, RecordedCounter};
 use self::query::Query;
@@ -25,6 +26,21 @@ use super::event::labels::Labels;
 use super::event::span::Span;
 use crate::base::error::{Fault, Result};
 use crate::base::workers::Workers;
+
+/// A time on one of the host's threads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Moment {
+    /// A value of `Field::Thread`.
+    pub thread: i64,
+    pub time: i64,
+}
+
+/// The starts of a forward operator, and of the node of autograd that is its backward.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct BackwardLink {
+    pub forward: Moment,
+    pub backward: Moment,
+}
 
 /// What is kept of a recording between queries.
 pub trait Opener: Send + Sync {
@@ -52,6 +68,18 @@ pub trait Source: Send + Sync {
 
     /// The calls that paused or resumed recording, each with whether it paused.
     fn pause_calls(&self) -> Result<Vec<(Span, bool)>> {
+        Ok(Vec::new())
+    }
+
+    /// In order of their backward ends.
+    #[expect(dead_code)]
+    fn backward_links(&self) -> Result<Vec<BackwardLink>> {
+        Ok(Vec::new())
+    }
+
+    /// The spans in which the driver's queue was full, so that launches blocked. In time order.
+    #[expect(dead_code)]
+    fn full_queue(&self) -> Result<Vec<Span>> {
         Ok(Vec::new())
     }
 

@@ -51,7 +51,7 @@ impl Format for Rocprofv3Json {
     fn parse(&self, files: &[TextFile], names: &Names, workers: &Workers) -> Result<Vec<Recorded>> {
         let (file, mut processes) = (&files[0], Vec::new());
         for_each_process(file, workers, |document| {
-            let recorded = Process::read(document)?.finish(names, workers);
+            let recorded = Process::read(document, names)?.finish(names, workers);
             let name = processes.len().to_string();
             processes.try_push(Recorded { name, ..recorded.map_err(|error| file.blame(error))? })
         })?;

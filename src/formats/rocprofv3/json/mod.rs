@@ -1,5 +1,6 @@
 //! rocprofv3's `results.json`.
 
+mod arguments;
 mod format;
 mod pc_samples;
 mod process;

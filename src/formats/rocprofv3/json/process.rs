@@ -14,6 +14,7 @@ use crate::formats::rocprofv3::replay::drop_replays;
 use crate::formats::store::{EventTables, EventWriter, Names, Recorded};
 use crate::storage::json::Document;
 use crate::trace::event::labels::category_domain;
+use crate::trace::event::runtime_calls::Effect;
 use crate::trace::reader::recording::ProcessInfo;
 use crate::trace::source::counters::RecordedCounter;
 use crate::trace::{Field, Kind, Label, LabelId, Span, domain};
@@ -68,13 +69,13 @@ fn add_missing(counted: &EventTables, events: &mut EventTables) -> Result<u64> {
 }
 
 impl Process {
-    pub fn read(document: &mut Document) -> Result<Self> {
+    pub fn read(document: &mut Document, names: &Names) -> Result<Self> {
         let mut process = Self::default();
-        document.object(|document, key| process.read_member(document, key))?;
+        document.object(|document, key| process.read_member(document, key, names))?;
         Ok(process)
     }
 
-    fn read_member(&mut self, document: &mut Document, key: &[u8]) -> Result<()> {
+    fn read_member(&mut self, document: &mut Document, key: &[u8], names: &Names) -> Result<()> {
         match key {
             b"metadata" => self.recorded.info = info(&document.small(|cursor| cursor.value())?),
             b"agents" => self.recorded.agents.extend(tables::agents(document)?),
@@ -102,7 +103,7 @@ impl Process {
                 let Some(array) = Array::named(name).filter(is_here) else {
                     return document.skip();
                 };
-                let parts = document.elements(|| RecordReader::new(array))?;
+                let parts = document.elements(|| RecordReader::new(array, names))?;
                 self.arrays.entry((array, name.into())).or_default().extend(parts);
                 Ok(())
             })?,
@@ -190,8 +191,9 @@ impl Process {
         })
     }
 
-    /// The label of a record's kind and operation, and whether a message can replace it.
-    fn label(&self, kind: Kind, id: Option<i64>, names: &Names) -> Result<(LabelId, bool)> {
+    /// The label of a record's kind and operation, whether a message can replace it, and whether
+    /// its stream is true. A call that takes none is recorded with the default stream.
+    fn label(&self, kind: Kind, id: Option<i64>, names: &Names) -> Result<(LabelId, bool, bool)> {
         let entry = id.and_then(|id| self.kinds.get((id >> 32) as usize)).unwrap_or(&Value::Null);
         let operation = id.and_then(|id| entry["operations"][id as u32 as usize].as_str());
         let name = match (kind, operation.unwrap_or_default()) {
@@ -204,14 +206,16 @@ impl Process {
         };
         let category = entry["kind"].as_str().unwrap_or_default();
         let label = names.label(kind, category_domain(category).as_deref(), name.as_bytes())?;
-        Ok((label, category.starts_with("MARKER_CORE")))
+        let has_stream = kind != Kind::Region
+            || Effect::of(&names.labels.get(label)).is_some_and(Effect::has_stream);
+        Ok((label, category.starts_with("MARKER_CORE"), has_stream))
     }
 
     fn name_others(&self, kind: Kind, events: &mut EventTables, names: &Names) -> Result<()> {
         let mut known = HashMap::default();
         events.edit(kind, |event| {
             let id = event.get(Field::Id);
-            let (label, has_message) = match known.get(&id) {
+            let (label, has_message, has_stream) = match known.get(&id) {
                 Some(named) => *named,
                 None => *known.entry(id).or_insert(self.label(kind, id, names)?),
             };
@@ -221,6 +225,7 @@ impl Process {
                 None => label,
             });
             event.set(Field::Id, None);
+            event.set(Field::Stream, event.get(Field::Stream).filter(|_| has_stream));
             // A free has the handle 0.
             event.set(Field::Agent, event.get(Field::Agent).filter(|handle| *handle != 0));
             Ok(())

@@ -4,9 +4,10 @@
 
 use std::ops::Range;
 
+use super::arguments::Arguments;
 use crate::base::error::Result;
 use crate::base::memory::Grow;
-use crate::formats::store::{EventTables, EventWriter};
+use crate::formats::store::{EventTables, EventWriter, Names};
 use crate::storage::json::scalar::{bits, integer, real, unreadable};
 use crate::storage::json::{Cursor, Elements};
 use crate::trace::{Field, Kind, Span};
@@ -77,16 +78,19 @@ struct Found<'a> {
     replay_pass: Option<i64>,
 }
 
-pub struct RecordReader {
+pub struct RecordReader<'n> {
+    names: &'n Names,
+    arguments: Arguments,
     array: Array,
     writer: EventWriter,
     part: Part,
     fields: Vec<(Field, Option<i64>)>,
 }
 
-impl RecordReader {
-    pub fn new(array: Array) -> Self {
-        Self { array, writer: EventWriter::default(), part: Part::default(), fields: Vec::new() }
+impl<'n> RecordReader<'n> {
+    pub fn new(array: Array, names: &'n Names) -> Self {
+        let (arguments, writer, part, fields) = Default::default();
+        Self { names, arguments, array, writer, part, fields }
     }
 
     fn members<'a>(&mut self, cursor: &mut Cursor<'a>, found: &mut Found<'a>) -> Result<()> {
@@ -103,6 +107,9 @@ impl RecordReader {
                 b"grid_size" => self.axes(cursor, Field::GRID)?,
                 b"workgroup_size" => self.axes(cursor, Field::WORKGROUP)?,
                 b"records" if self.array == Array::Counted => cursor.array(|it| self.value(it))?,
+                b"args" if cursor.peek() == Some(b'[') => {
+                    self.fields.push((Field::Arguments, self.arguments.read(cursor, self.names)?))
+                }
                 b"correlation_id" => self.correlation(cursor)?,
                 _ => match field_of(key) {
                     Some(field) => self.fields.push((field, number_in(cursor, b"handle")?)),
@@ -212,7 +219,7 @@ fn field_of(key: &[u8]) -> Option<Field> {
     })
 }
 
-impl Elements for RecordReader {
+impl Elements for RecordReader<'_> {
     type Part = Part;
 
     fn read(&mut self, cursor: &mut Cursor) -> Result<()> {

@@ -11,7 +11,7 @@ pub fn table() -> Table<Status> {
         arguments: Vec::new(),
         columns: columns![row: Status;
             component Text "`topology`, `hsa`, `pc_sampling`, `aqlprofile`, `definitions`, \
-                `views`, `trace` or `window`"
+                `views`, `trace`, `captures` or `window`"
                 => row.component,
             state Text "`ok`, `missing`, `failed`, `built-in`, `passed over`, `set` or `none`"
                 => row.state,
