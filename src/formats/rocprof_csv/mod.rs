@@ -2,6 +2,7 @@
 
 mod layout;
 mod passes;
+mod pids;
 mod processes;
 mod rows;
 mod system;

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use foldhash::HashMap;
 
 use super::layout::{FIELDS, Layout, is_dispatch_header};
+use super::pids;
 use super::rows::{Context, CounterNames, Dispatch, Parsed, RowReader};
 use super::system::System;
 use crate::base::error::{Fault, Result};
@@ -63,12 +64,13 @@ impl Processes {
             .map(|counter| lock(counter_names).id(&counter.name, counter.instance.is_none()))
             .collect();
         let context = Context { layout: &layout, names, counter_names, column_ids };
-        let (pieces, faults) = table.rows(
+        let (mut pieces, faults) = table.rows(
             workers,
             RowReader::default,
             |reader, row| reader.add(row, &context),
             |reader| Ok(std::mem::take(&mut reader.parsed)),
         )?;
+        pids::fill_in(&mut pieces).map_err(|error| file.blame(error))?;
         let has_mean_times = pieces.iter().any(|piece| piece.has_mean_times);
         let is_rounded = faults.iter().any(|fault| fault.rule == "rounded_times");
         self.faults.extend(faults);
