@@ -348,6 +348,13 @@ impl TraceBuilder {
         self
     }
 
+    /// An argument of the last call, with its C type.
+    pub fn argument(mut self, kind: &str, name: &str, value: &str) -> Self {
+        let texts = [kind, name, value].map(|text| Value::from(text.to_string()));
+        self.add("arg", "event_id, type, name, value", [&row![self.launch][..], &texts].concat());
+        self
+    }
+
     pub fn launch(self, time: Range<i64>) -> Self {
         self.call("hipLaunchKernel", time)
     }
@@ -478,6 +485,12 @@ impl TraceBuilder {
                 "{} PRAGMA synchronous = OFF; BEGIN; {schema}",
                 self.before
             ))?;
+            if self.counts.contains_key("arg") {
+                db.execute_batch(&format!(
+                    "CREATE TABLE rocpd_arg{suffix} ({first_columns}, event_id INTEGER, type TEXT,
+                     name TEXT, value TEXT)"
+                ))?;
+            }
             for (table, columns, values) in &self.rows {
                 let insert = format!(
                     "INSERT INTO rocpd_{table}{suffix} ({columns}) VALUES ({})",

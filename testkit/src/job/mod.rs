@@ -2,6 +2,7 @@
 //!
 //! A format leaves out what its profiler does not record.
 
+mod details;
 mod process;
 mod pytorch;
 mod rocpd;
@@ -28,6 +29,8 @@ pub enum Format {
     Rocprofv3Csv,
     Rpd2,
     Rpd3,
+    /// Schema 3 under rocprofiler-sdk, where calls have their arguments. It is not in `ALL`.
+    RpdSdk,
     Pytorch,
     RocprofV1,
     RocprofV2,
@@ -53,7 +56,7 @@ impl Format {
     }
 
     pub fn is_text(self) -> bool {
-        !matches!(self, Self::Rocpd | Self::Rpd2 | Self::Rpd3)
+        !matches!(self, Self::Rocpd | Self::Rpd2 | Self::Rpd3 | Self::RpdSdk)
     }
 
     /// What its profiler adds to a kernel's name.
@@ -72,7 +75,7 @@ impl Format {
             Self::ComputeWide | Self::ComputeLong => "rocprof-compute",
             Self::Rocprofv3Json => "rocprofv3-json",
             Self::Rocprofv3Csv => "rocprofv3-csv",
-            Self::Rpd2 | Self::Rpd3 => "rpd",
+            Self::Rpd2 | Self::Rpd3 | Self::RpdSdk => "rpd",
             Self::Pytorch => "pytorch",
             Self::RocprofV1 | Self::RocprofV2 => "rocprof-csv",
         }
@@ -120,7 +123,9 @@ impl Job {
             Format::Pytorch => pytorch::files(&self.processes),
             Format::RocprofV1 => rocprof::v1(&self.processes),
             Format::RocprofV2 => each(rocprof::v2),
-            Format::Rocpd | Format::Rpd2 | Format::Rpd3 => panic!("{format:?} is a database"),
+            Format::Rocpd | Format::Rpd2 | Format::Rpd3 | Format::RpdSdk => {
+                panic!("{format:?} is a database")
+            }
         }
     }
 
@@ -130,8 +135,9 @@ impl Job {
         std::fs::create_dir_all(folder).expect("the folder can be made");
         match format {
             Format::Rocpd => self.processes.iter().map(|own| rocpd::write(own, folder)).collect(),
-            Format::Rpd2 => vec![rpd::write(&self.processes, 2, folder)],
-            Format::Rpd3 => vec![rpd::write(&self.processes, 3, folder)],
+            Format::Rpd2 | Format::Rpd3 | Format::RpdSdk => {
+                vec![rpd::write(&self.processes, format, folder)]
+            }
             _ => {
                 let save = |(name, text): TextFile| save(folder.join(name), text.as_bytes());
                 self.texts(format).into_iter().map(save).collect()

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::details::Details;
 use crate::Direction;
 
 /// The GPUs of every host, which are MI300X. The driver's nodes before them are CPUs.
@@ -94,6 +95,8 @@ impl Collective {
 pub(super) enum What {
     Range(String),
     Operator(String, Vec<Vec<i64>>),
+    Frame(String),
+    FullQueue,
     Call(String),
     Collective(Collective),
     Kernel(Kernel),
@@ -114,6 +117,7 @@ pub(super) struct Event {
     pub id: i64,
     /// The id of the call that launched GPU work.
     pub launch: Option<i64>,
+    pub details: Details,
 }
 
 impl Event {
@@ -147,6 +151,7 @@ pub struct Process {
     pub(super) hostname: String,
     pub(super) pid: i64,
     pub(super) events: Vec<Event>,
+    pub(super) has_arrows: bool,
     thread: Option<i64>,
     gpu: i64,
     stream: i64,
@@ -161,6 +166,7 @@ impl Process {
             hostname: "node-a".into(),
             pid: 100 + rank,
             events: Vec::new(),
+            has_arrows: true,
             thread: None,
             gpu: 0,
             stream: 1,
@@ -198,7 +204,16 @@ impl Process {
         let launch = self.launch.filter(|_| matches!(what, What::Kernel(_) | What::Copy(..)));
         let (thread, id) = (self.thread.unwrap_or(self.pid), self.events.len() as i64 + 1);
         let (gpu, stream) = (self.gpu, self.stream);
-        self.events.push(Event { what, time, thread, gpu, stream, id, launch });
+        self.events.push(Event {
+            what,
+            time,
+            thread,
+            gpu,
+            stream,
+            id,
+            launch,
+            details: Details::default(),
+        });
         self
     }
 
@@ -210,6 +225,21 @@ impl Process {
     pub fn operator(self, name: &str, shapes: &[&[i64]], time: Range<i64>) -> Self {
         let shapes = shapes.iter().map(|shape| shape.to_vec()).collect();
         self.add(What::Operator(name.into(), shapes), time)
+    }
+
+    /// A Python function, which PyTorch names as in `train.py(12): step`.
+    pub fn frame(self, name: &str, time: Range<i64>) -> Self {
+        self.add(What::Frame(name.into()), time)
+    }
+
+    /// The call of an `nn.Module`, by its class and number, such as `Linear_0`.
+    pub fn module(self, name: &str, time: Range<i64>) -> Self {
+        self.frame(&format!("nn.Module: {name}"), time)
+    }
+
+    /// A span in which the driver's queue was full.
+    pub fn full_queue(self, time: Range<i64>) -> Self {
+        self.add(What::FullQueue, time)
     }
 
     /// The call of a collective. Its kernel is the one that is launched inside it.
@@ -263,7 +293,7 @@ impl Process {
     }
 
     /// The call that launched some GPU work, and its name.
-    pub(super) fn launch_of(&self, work: &Event) -> Option<(&Event, &str)> {
+    pub(super) fn call_of(&self, work: &Event) -> Option<(&Event, &str)> {
         let call = &self.events[work.launch? as usize - 1];
         let What::Call(name) = &call.what else { return None };
         Some((call, name))
@@ -277,12 +307,20 @@ impl Process {
     }
 
     pub(super) fn is_from_graph(&self, work: &Event) -> bool {
-        self.launch_of(work).is_some_and(|(_, name)| name == GRAPH_LAUNCH)
+        self.call_of(work).is_some_and(|(_, name)| name == GRAPH_LAUNCH)
+    }
+
+    /// The kernel that a call launched or captured.
+    pub(super) fn kernel_of<'a>(&'a self, call: &'a Event) -> Option<&'a Kernel> {
+        match self.work_of(call).map(|work| &work.what) {
+            Some(What::Kernel(kernel)) => Some(kernel),
+            _ => call.details.kernel.as_ref(),
+        }
     }
 
     /// The grid as roctracer records it, which depends on the launch call.
     pub(super) fn recorded_grid(&self, work: &Event, kernel: &Kernel) -> i64 {
-        match self.launch_of(work) {
+        match self.call_of(work) {
             Some((_, "hipExtModuleLaunchKernel")) => kernel.work_items(),
             _ => kernel.workgroups,
         }

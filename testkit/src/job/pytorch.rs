@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::TextFile;
-use super::process::{Collective, Event, GPUS, Process, What};
+use super::details::Details;
+use super::process::{Collective, Event, GPUS, Kernel, Process, What};
 use crate::Direction;
 
 const SECOND: i64 = 1_000_000_000;
@@ -31,6 +32,18 @@ fn collective_arguments(collective: &Collective) -> String {
     )
 }
 
+fn operator_arguments(operator: &Event, shapes: &[Vec<i64>]) -> String {
+    let Details { types, strides, concrete_inputs, sequence_number, .. } = &operator.details;
+    let types = types.clone().unwrap_or_else(|| vec!["c10::BFloat16".into(); shapes.len()]);
+    let mut text = format!(r#", "Input type": {types:?}, "Input Dims": {shapes:?}"#);
+    text.extend(strides.as_ref().map(|strides| format!(r#", "Input Strides": {strides:?}"#)));
+    text.extend(concrete_inputs.as_ref().map(|all| format!(r#", "Concrete Inputs": {all:?}"#)));
+    let thread = i32::from(operator.is_backward());
+    let numbers = |number| format!(r#", "Sequence number": {number}, "Fwd thread id": {thread}"#);
+    text.extend(sequence_number.map(numbers));
+    text
+}
+
 struct Writer<'a> {
     process: &'a Process,
     base: i64,
@@ -40,17 +53,28 @@ impl Writer<'_> {
     fn owner(&self, event: &Event) -> String {
         let (pid, tid) = match event.what {
             What::Kernel(_) | What::Copy(..) => (event.node(), event.stream),
+            What::FullQueue => (-1, 0),
             _ => (self.process.pid, event.thread),
         };
         format!(r#""pid": {pid}, "tid": {tid}"#)
     }
 
     fn span(&self, category: &str, name: &str, event: &Event, arguments: &str) -> String {
+        self.span_of(&self.owner(event), category, name, event, arguments)
+    }
+
+    fn span_of(
+        &self,
+        owner: &str,
+        category: &str,
+        name: &str,
+        event: &Event,
+        arguments: &str,
+    ) -> String {
         format!(
-            "  {{\n    \"ph\": \"X\", \"cat\": \"{category}\", \"name\": {}, {},\n    \
+            "  {{\n    \"ph\": \"X\", \"cat\": \"{category}\", \"name\": {}, {owner},\n    \
              \"ts\": {}, \"dur\": {},\n    \"args\": {{\n      {arguments}\n    }}\n  }}",
             json!(name),
-            self.owner(event),
             micros(event.time.start - self.base),
             micros(event.time.end - event.time.start)
         )
@@ -58,10 +82,13 @@ impl Writer<'_> {
 
     /// One end of the arrow from a call to its GPU work.
     fn arrow(&self, phase: &str, event: &Event) -> String {
+        self.arrow_of("ac2g", event.correlation(), phase, event)
+    }
+
+    fn arrow_of(&self, category: &str, id: i64, phase: &str, event: &Event) -> String {
         format!(
-            "  {{\n    \"ph\": \"{phase}\", \"id\": {}, {}, \"ts\": {},\n    \
-             \"cat\": \"ac2g\", \"name\": \"ac2g\"\n  }}",
-            event.correlation(),
+            "  {{\n    \"ph\": \"{phase}\", \"id\": {id}, {}, \"ts\": {},\n    \
+             \"cat\": \"{category}\", \"name\": \"{category}\"\n  }}",
             self.owner(event),
             micros(event.time.start - self.base)
         )
@@ -76,15 +103,16 @@ impl Writer<'_> {
         )
     }
 
+    fn shape(&self, event: &Event, kernel: &Kernel) -> String {
+        let (grid, size) = (self.process.recorded_grid(event, kernel), kernel.workgroup_size);
+        format!(r#", "grid": [{grid}, 1, 1], "block": [{size}, 1, 1]"#)
+    }
+
     /// The shape of a kernel, or the size of a copy.
     fn size(&self, work: &Event) -> String {
         match &work.what {
             _ if work.launch.is_none() || self.process.is_from_graph(work) => String::new(),
-            What::Kernel(kernel) => format!(
-                r#", "grid": [{}, 1, 1], "block": [{}, 1, 1]"#,
-                self.process.recorded_grid(work, kernel),
-                kernel.workgroup_size
-            ),
+            What::Kernel(kernel) => self.shape(work, kernel),
             What::Copy(_, bytes) => format!(r#", "bytes": {bytes}"#),
             _ => String::new(),
         }
@@ -94,17 +122,35 @@ impl Writer<'_> {
         let work = self.process.work_of(event);
         let mut arguments = format!(r#"{external}"cid": 107, "correlation": {}"#, event.id);
         arguments.extend(work.map(|work| self.size(work)));
-        if let Some(What::Kernel(kernel)) = work.map(|work| &work.what) {
+        if let Some(kernel) = self.process.kernel_of(event) {
+            if work.is_none() {
+                arguments += &self.shape(event, kernel);
+            }
             let name = json!(kernel.name);
             arguments += &format!(r#", "shared memory": {}, "kernel": {name}"#, kernel.lds);
         }
         self.span("cuda_runtime", name, event, &arguments)
     }
 
+    fn cuda_sync(&self, call: &str, event: &Event) -> String {
+        let (kind, stream) = match call {
+            _ if call.contains("StreamSynchronize") => ("Stream Sync", event.stream),
+            _ if call.contains("StreamWaitEvent") => ("Stream Wait Event", event.stream),
+            _ if call.contains("EventSynchronize") => ("Event Sync", -1),
+            _ => ("Context Sync", -1),
+        };
+        let (id, device) = (event.id, event.node());
+        let arguments = format!(
+            r#""cuda_sync_kind": "{kind}", "stream": {stream}, "correlation": {id}, "device": {device}"#
+        );
+        let owner = format!(r#""pid": {device}, "tid": {}"#, 1_000_000 + stream);
+        self.span_of(&owner, "cuda_sync", kind, event, &arguments)
+    }
+
     fn events(&self) -> Vec<String> {
         let (mut all, mut operators) = (Vec::new(), Vec::<&Event>::new());
         for event in &self.process.events {
-            let call = self.process.launch_of(event).map_or(event, |(call, _)| call);
+            let call = self.process.call_of(event).map_or(event, |(call, _)| call);
             operators.retain(|own| own.thread != call.thread || own.time.end > call.time.start);
             let operator = operators.iter().rfind(|own| own.thread == call.thread).copied();
             let external =
@@ -124,10 +170,11 @@ impl Writer<'_> {
                     all.push(self.span("user_annotation", message, event, &own))
                 }
                 What::Operator(name, shapes) => {
-                    let types = vec!["c10::BFloat16"; shapes.len()];
-                    let own =
-                        format!(r#"{own}, "Input type": {types:?}, "Input Dims": {shapes:?}"#);
+                    let own = own + &operator_arguments(event, shapes);
                     all.push(self.span("cpu_op", name, event, &own));
+                    let number = event.details.sequence_number.filter(|_| self.process.has_arrows);
+                    let phase = if event.is_backward() { "f" } else { "s" };
+                    all.extend(number.map(|id| self.arrow_of("fwdbwd", id, phase, event)));
                     operators.push(event);
                 }
                 What::Collective(collective) => {
@@ -135,8 +182,16 @@ impl Writer<'_> {
                     all.push(self.span("cpu_op", "record_param_comms", event, &own));
                     operators.push(event);
                 }
+                What::Frame(name) => {
+                    let own = format!(r#""Python id": {}"#, event.id);
+                    all.push(self.span("python_function", name, event, &own))
+                }
+                What::FullQueue => {
+                    all.push(self.span("overhead", "Command Buffer Full", event, ""))
+                }
                 What::Call(name) => {
-                    all.extend([self.call(name, event, &external), self.arrow("s", event)])
+                    all.extend([self.call(name, event, &external), self.arrow("s", event)]);
+                    all.extend(event.details.has_cuda_sync.then(|| self.cuda_sync(name, event)));
                 }
                 What::Kernel(kernel) => {
                     let is_task = self.process.is_from_graph(event);

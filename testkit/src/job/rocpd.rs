@@ -16,8 +16,12 @@ pub fn write(process: &Process, folder: &Path) -> PathBuf {
         }
         match &event.what {
             What::Range(message) => trace.range(message, time),
-            What::Operator(..) => trace,
-            What::Call(name) => trace.call(name, time),
+            What::Operator(..) | What::Frame(_) | What::FullQueue => trace,
+            What::Call(name) => {
+                trace.call(name, time).each(event.handles(), |trace, (kind, name, value)| {
+                    trace.argument(kind, name, &value)
+                })
+            }
             What::Collective(collective) => {
                 trace.region("RCCL_API", &format!("nccl{}", collective.operation), time)
             }

@@ -58,7 +58,7 @@ pub fn v1(processes: &[Process]) -> Vec<TextFile> {
                 event.thread,
                 resources(kernel),
                 counters.cells(kernel, 10),
-                process.launch_of(event).map_or(start, |(call, _)| call.time.end),
+                process.call_of(event).map_or(start, |(call, _)| call.time.end),
                 end + 10,
                 end - start
             ));

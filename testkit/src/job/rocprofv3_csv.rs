@@ -89,7 +89,7 @@ pub fn files(process: &Process) -> Vec<TextFile> {
                     r#""MEMORY_COPY","{name}",{stream},"Agent {from}","Agent {to}",{end}"#
                 ));
             }
-            What::Operator(..) | What::Kernel(_) => {}
+            What::Operator(..) | What::Frame(_) | What::FullQueue | What::Kernel(_) => {}
         }
     }
     let files = [

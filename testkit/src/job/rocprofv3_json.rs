@@ -125,7 +125,12 @@ pub fn files(process: &Process) -> Vec<TextFile> {
             What::Allocate(at, bytes) => memory.push(change(1, handle(event.node()), *bytes, *at)),
             What::Free(at, _) => memory.push(change(3, json!({"handle": 0}), 0, *at)),
             What::Call(name) => {
-                hip.push(record(1, number(&mut hip_names, name.clone()), event, &stream))
+                let argument =
+                    |(kind, name, value)| json!({"type": kind, "name": name, "value": value});
+                let arguments = list(event.handles().into_iter().map(argument));
+                let stream = if event.takes_stream() { event.stream } else { 0 };
+                let own = format!(r#","args":{arguments},"stream_id":{{"handle":{stream}}}"#);
+                hip.push(record(1, number(&mut hip_names, name.clone()), event, &own))
             }
             What::Collective(own) => {
                 let name = format!("nccl{}", own.operation);
@@ -143,7 +148,7 @@ pub fn files(process: &Process) -> Vec<TextFile> {
                 );
                 copies.push(record(3, position(&COPIES, name), event, &own));
             }
-            What::Operator(..) | What::Kernel(_) => {}
+            What::Operator(..) | What::Frame(_) | What::FullQueue | What::Kernel(_) => {}
         }
     }
     let dispatch = ["NONE", "ENQUEUE", "COMPLETE"].map(|end| format!("KERNEL_DISPATCH_{end}"));
