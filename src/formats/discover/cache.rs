@@ -7,20 +7,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::captures::CaptureCache;
-use super::file::{Content, InspectedFile};
+use super::file::{Content, InspectedFile, parse};
 use super::paths::Candidate;
 use super::pc_samples::SampleCache;
 use super::sets::{FileSet, Found};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::workers::Workers;
-use crate::formats::format::origin;
-use crate::formats::store::{Names, Recorded, Store};
-use crate::storage::text::TextFile;
 use crate::storage::transaction::Location;
-use crate::storage::version::next_serial;
 use crate::trace::Process;
-use crate::trace::reader::recording::{Origin, Recording};
+use crate::trace::reader::recording::Recording;
 
 type Recordings = Vec<Arc<Recording>>;
 
@@ -100,7 +96,10 @@ impl FileCache {
             // An outdated store makes room first.
             self.parsed.borrow_mut().remove(set.files[0].file.path());
         }
-        let read = workers.map(&unread, |index| parse(&sets[*index], workers))?;
+        let read = workers.map(&unread, |index| {
+            let versions = sets[*index].files.iter().map(|found| found.file.version.clone());
+            parse(sets[*index].listed.format, &Vec::from_iter(versions), workers)
+        })?;
         for (index, recordings) in unread.into_iter().zip(read) {
             let (set, mut parsed) = (&sets[index], self.parsed.borrow_mut());
             parsed.insert(set.files[0].file.path().into(), (serials(set), recordings.clone()));
@@ -119,21 +118,4 @@ impl FileCache {
         };
         Ok(sets.iter().zip(all.into_iter().flatten()).map(of_set).collect())
     }
-}
-
-fn parse(set: &FileSet, workers: &Arc<Workers>) -> Result<Recordings> {
-    let (format, serial) = (set.listed.format, next_serial());
-    let versions = Vec::from_iter(set.files.iter().map(|found| found.file.version.clone()));
-    let read = move |workers: &Arc<Workers>| {
-        let paths = versions.iter().filter_map(|file| file.path.as_deref());
-        let (files, names) = (Vec::from_iter(paths.map(TextFile::new)), Names::default());
-        let processes = format.parse(&files, &names, workers);
-        for file in &versions {
-            file.verify().map_err(|error| error.within(file.title()))?;
-        }
-        Ok(Store::new(names, processes?))
-    };
-    let origin =
-        |it: &Recorded| Origin { serial, ..origin(&set.files[it.file].file.version, format) };
-    Ok(read(workers)?.recordings(read, origin)?.into_iter().map(Arc::new).collect())
 }

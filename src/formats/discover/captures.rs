@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::file::{Content, InspectedFile};
+use super::file::{Content, InspectedFile, parse};
 use super::list::group_by_name;
-use super::{parsed, paths};
+use super::paths::{self, CAPTURE_FOLDER};
 use crate::base::error::{Result, error};
 use crate::base::workers::Workers;
 use crate::storage::transaction::Location;
@@ -18,9 +18,6 @@ use crate::trace::Process;
 use crate::trace::reader::captures::{CaptureFile, CaptureFiles};
 use crate::trace::reader::recording::{GraphUse, Recording};
 
-/// Where vLLM and SGLang write the traces of their captures.
-pub const FOLDER: &str = "capture_traces";
-
 /// The files of each capture folder, by the folder that it is in.
 #[derive(Default)]
 pub struct CaptureFolders(BTreeMap<PathBuf, Vec<PathBuf>>);
@@ -28,8 +25,8 @@ pub struct CaptureFolders(BTreeMap<PathBuf, Vec<PathBuf>>);
 impl CaptureFolders {
     /// Lists the capture folder in `home`, if it has one.
     pub fn look_in(&mut self, home: &Path) {
-        if !self.0.contains_key(home) && home.join(FOLDER).is_dir() {
-            self.0.insert(home.into(), paths::files_under(&home.join(FOLDER)));
+        if !self.0.contains_key(home) && home.join(CAPTURE_FOLDER).is_dir() {
+            self.0.insert(home.into(), paths::files_under(&home.join(CAPTURE_FOLDER)));
         }
     }
 
@@ -134,7 +131,7 @@ fn recordings(location: &Location, workers: &Arc<Workers>) -> Result<Vec<Arc<Rec
     match &file.content {
         Content::Database(_, recordings) => recordings.clone().map_err(|error| error.within(title)),
         Content::Text(listed, claim) if claim.prefix.is_none() => {
-            parsed::recordings(listed.format, vec![file.version.clone()], workers)
+            parse(listed.format, std::slice::from_ref(&file.version), workers)
         }
         Content::Other(other) if other.is_remnant() || group_by_name(path).is_some() => {
             Err(error!("expected a trace, but found {}", other.describe(path)).within(title))

@@ -7,7 +7,8 @@ use super::list::{Listed, formats, group_by_name};
 use super::non_traces::NonTrace;
 use crate::base::error::Result;
 use crate::base::workers::Workers;
-use crate::formats::format::Claim;
+use crate::formats::format::{Claim, Format, origin};
+use crate::formats::store::{Names, Recorded, Store};
 use crate::sqlite::{RawFile, apart};
 use crate::storage::handles::read_header;
 use crate::storage::pages::has_magic;
@@ -15,8 +16,8 @@ use crate::storage::schema::Schema;
 use crate::storage::tables::Database;
 use crate::storage::text::TextFile;
 use crate::storage::transaction::{Location, ReadTransaction};
-use crate::storage::version::FileVersion;
-use crate::trace::reader::recording::Recording;
+use crate::storage::version::{FileVersion, next_serial};
+use crate::trace::reader::recording::{Origin, Recording};
 
 pub enum Content {
     /// An error counts only if this format is the one that is read.
@@ -107,4 +108,23 @@ fn format_of(schema: &Schema) -> Option<Listed> {
 fn is_other_database(path: &Path) -> bool {
     let schema = ReadTransaction::unlocked(path).and_then(|unlocked| Schema::read(&unlocked));
     group_by_name(path).is_none() && schema.is_ok_and(|schema| format_of(&schema).is_none())
+}
+
+pub fn parse(
+    format: &'static dyn Format,
+    files: &[Arc<FileVersion>],
+    workers: &Arc<Workers>,
+) -> Result<Vec<Arc<Recording>>> {
+    let (serial, versions) = (next_serial(), files.to_vec());
+    let read = move |workers: &Arc<Workers>| {
+        let paths = versions.iter().filter_map(|file| file.path.as_deref());
+        let (files, names) = (Vec::from_iter(paths.map(TextFile::new)), Names::default());
+        let processes = format.parse(&files, &names, workers);
+        for file in &versions {
+            file.verify().map_err(|error| error.within(file.title()))?;
+        }
+        Ok(Store::new(names, processes?))
+    };
+    let origin = |it: &Recorded| Origin { serial, ..origin(&files[it.file], format) };
+    Ok(read(workers)?.recordings(read, origin)?.into_iter().map(Arc::new).collect())
 }

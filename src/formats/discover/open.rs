@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::cache::FileCache;
-use super::captures::{self, CaptureFolders};
+use super::captures::CaptureFolders;
 use super::list::FORMAT_NAMES;
 use super::paths::{self, Candidate, Search};
 use super::pc_samples::{drop_repeated_samples, without_owned};
@@ -81,7 +81,7 @@ impl FileCache {
             found.extend(members);
             let mut sorted = sets::sort(found)?;
             if let Some(home) = capture_homes.first().filter(|_| sorted.sets.is_empty()) {
-                let folder = text::quote_path(&home.join(captures::FOLDER));
+                let folder = text::quote_path(&home.join(paths::CAPTURE_FOLDER));
                 sorted.passed_over.push(format!("{folder} holds captures; name it to open them"));
             }
             processes.extend(self.choose(path, sorted, &mut files, workers)?);

@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
-use super::captures;
 use super::list::group_by_name;
 use crate::base::error::{Error, Result, bail, error};
 use crate::base::{limits, text};
 use crate::sqlite::read_text_file;
 use crate::trace::reader::passes::pass_of;
+
+/// Where vLLM and SGLang write the traces of their captures.
+pub const CAPTURE_FOLDER: &str = "capture_traces";
 
 /// A file to look at.
 #[derive(Clone)]
@@ -60,12 +62,12 @@ pub fn candidates(path: &str) -> Result<Search> {
 }
 
 fn count_capture_folders(path: &Path) -> usize {
-    path.iter().filter(|name| *name == captures::FOLDER).count()
+    path.iter().filter(|name| *name == CAPTURE_FOLDER).count()
 }
 
 /// The folder around the innermost capture folder of a path, with no symbolic links.
 pub fn capture_home(path: &Path) -> Option<PathBuf> {
-    let home = path.ancestors().find(|folder| folder.ends_with(captures::FOLDER))?.parent()?;
+    let home = path.ancestors().find(|folder| folder.ends_with(CAPTURE_FOLDER))?.parent()?;
     Path::new(".").join(home).canonicalize().ok()
 }
 

@@ -4,7 +4,6 @@ use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::process::Process;
 use super::recording::Recording;
 use crate::base::error::{Error, Result};
 use crate::base::sync::Lazy;
@@ -45,7 +44,7 @@ impl CaptureFile {
 /// The capture files of one folder, whose processes share them.
 pub struct CaptureFiles {
     files: Vec<Arc<CaptureFile>>,
-    serial: u64,
+    pub(super) serial: u64,
 }
 
 impl CaptureFiles {
@@ -75,7 +74,7 @@ impl CaptureFiles {
     }
 
     /// Those of one rank, or all if it has none.
-    fn of_rank(&self, rank: Option<i64>, workers: &Arc<Workers>) -> Result<Recordings> {
+    pub(super) fn of_rank(&self, rank: Option<i64>, workers: &Arc<Workers>) -> Result<Recordings> {
         // A server writes dozens of files for each rank, so those of the others stay unread if the
         // names prove true.
         let mut found =
@@ -92,7 +91,7 @@ impl CaptureFiles {
 }
 
 /// The number in a name such as `bs_32_rank0.json.gz` or `decode-TP-0.trace.json.gz`.
-fn rank_in_name(path: &Path) -> Option<i64> {
+pub(super) fn rank_in_name(path: &Path) -> Option<i64> {
     let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
     let after = |word: &str| {
         name.match_indices(word).find_map(|(at, _)| {
@@ -102,22 +101,4 @@ fn rank_in_name(path: &Path) -> Option<i64> {
         })
     };
     after("rank").or_else(|| after("tp-"))
-}
-
-impl Process {
-    /// The captures of its own rank, or else all, in order of path. A damaged file gives none.
-    pub fn captures(&self, workers: &Arc<Workers>) -> Result<Vec<Arc<Process>>> {
-        let Some(files) = &self.capture_files else { return Ok(Vec::new()) };
-        let rank = self.info().rank.or_else(|| rank_in_name(self.path()?));
-        let process = |(index, recording)| {
-            let settings = self.settings.clone();
-            Arc::new(Process { index, settings, ..Process::new(recording) })
-        };
-        Ok(files.of_rank(rank, workers)?.into_iter().enumerate().map(process).collect())
-    }
-
-    /// Changes whenever its captures may have. It is 0 if there are none.
-    pub fn capture_serial(&self) -> u64 {
-        self.capture_files.as_ref().map_or(0, |files| files.serial)
-    }
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::captures::CaptureFiles;
+use super::captures::{CaptureFiles, rank_in_name};
 use super::recording::{ProcessInfo, Recording};
 use crate::base::error::Result;
+use crate::base::workers::Workers;
 use crate::trace::settings::Settings;
 use crate::trace::source::pc_samples::PcSampleFiles;
 
@@ -46,6 +47,22 @@ impl Process {
     /// Whether it is known to have PC samples, without reading any.
     pub fn has_pc_samples(&self) -> bool {
         self.pc_samples.as_ref().is_some_and(|files| files.is_certain)
+    }
+
+    /// The captures of its own rank, or else all, in order of path. A damaged file gives none.
+    pub fn captures(&self, workers: &Arc<Workers>) -> Result<Vec<Arc<Process>>> {
+        let Some(files) = &self.capture_files else { return Ok(Vec::new()) };
+        let rank = self.info().rank.or_else(|| rank_in_name(self.path()?));
+        let process = |(index, recording)| {
+            let settings = self.settings.clone();
+            Arc::new(Process { index, settings, ..Process::new(recording) })
+        };
+        Ok(files.of_rank(rank, workers)?.into_iter().enumerate().map(process).collect())
+    }
+
+    /// Changes whenever its captures may have. It is 0 if there are none.
+    pub fn capture_serial(&self) -> u64 {
+        self.capture_files.as_ref().map_or(0, |files| files.serial)
     }
 
     /// What `Reader::shared` made before, without opening the file.
