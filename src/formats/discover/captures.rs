@@ -133,7 +133,7 @@ fn recordings(location: &Location, workers: &Arc<Workers>) -> Result<Vec<Arc<Rec
         Content::Text(listed, claim) if claim.prefix.is_none() => {
             parse(listed.format, std::slice::from_ref(&file.version), workers)
         }
-        Content::Other(other) if other.is_remnant() || group_by_name(path).is_some() => {
+        Content::NonTrace(other) if other.is_remnant() || group_by_name(path).is_some() => {
             Err(error!("expected a trace, but found {}", other.describe(path)).within(title))
         }
         _ => Ok(Vec::new()),

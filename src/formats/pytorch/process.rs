@@ -121,7 +121,7 @@ impl Part {
         drop(launches);
         add_streams(&mut events, self.waiting_streams)?;
         let graph_use = match (self.launches_graph, self.begins_capture) {
-            (true, _) => GraphUse::Requests,
+            (true, _) => GraphUse::Launches,
             (false, true) => use_of_captures(&events, names)?,
             (false, false) => GraphUse::Other,
         };

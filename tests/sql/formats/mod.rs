@@ -1,6 +1,7 @@
 //! Finding and reading each format.
 
 mod all_formats;
+mod captures;
 mod damage;
 mod jobs;
 mod misrecorded;

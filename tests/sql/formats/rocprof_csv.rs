@@ -40,6 +40,25 @@ fn version_1_has_a_process_for_each_pid_and_may_lack_times() {
 }
 
 #[test]
+fn an_empty_pid_makes_no_process_of_its_own() {
+    let header = "Index,KernelName,gpu-id,pid,tid,BeginNs,EndNs\n";
+    let counts = "SELECT pid, count(*) FROM rocprof_kernels JOIN rocprof_processes USING (process)
+        GROUP BY process";
+    for (rows, expected) in [
+        ("0,f,1,,5,1,2\n1,f,1,7,7,3,4\n", json!([[7, 2]])),
+        ("0,f,1,,5,1,2\n1,f,1,,7,3,4\n", json!([[null, 2]])),
+        ("0,f,1,7,7,1,2\n1,f,1,,9,3,4\n2,f,1,8,9,5,6\n", json!([[7, 1], [8, 2]])),
+    ] {
+        let (host, _folder) = opened(&[("results.csv", &format!("{header}{rows}"))]);
+        assert_eq!(json!(host.rows(counts)), expected, "{rows}");
+    }
+    let (folder, rows) = (folder(), "0,f,1,7,7,1,2\n1,f,1,,9,3,4\n2,f,1,8,8,5,6\n");
+    let path = literal(write(folder.path().join("results.csv"), format!("{header}{rows}")));
+    let sql = format!("SELECT rocprof_open({path})");
+    assert_error!(Host::empty(), sql, "results.csv", "dispatch 1 has no pid");
+}
+
+#[test]
 fn renamed_headers_and_a_column_of_notes_change_nothing() {
     let (host, _folder) = opened(&[(
         "results.csv",

@@ -244,6 +244,10 @@ fn bad_samples_are_errors_that_name_the_file_and_the_cause() {
     ] {
         let (host, _folder) = open(&[(file, text)]);
         assert_error!(host, "SELECT * FROM rocprof_pc_samples", file, cause);
+        for table in ["rocprof_pc_samples", "rocprof_hotspots"] {
+            let error = host.error(&format!("SELECT * FROM {table}"));
+            assert_eq!(error.matches(file).count(), 1, "{error}");
+        }
     }
 }
 

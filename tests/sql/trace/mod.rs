@@ -1,6 +1,7 @@
 //! The model of a trace: names, windows, runs and totals.
 
 mod attribution;
+mod calls;
 mod categories;
 mod kernel_names;
 mod labels;
