@@ -165,19 +165,13 @@ impl<T> Drop for Kept<T> {
 pub trait Spill: Weigh + Send + Sync + Sized + 'static {
     type Saved: Send + Sync;
 
-    /// It is saved when this is more than at the last time, which at first is 0.
-    fn worth(&self) -> usize {
-        1
-    }
-
     /// None if that fails. The value is then made again when it is needed.
     fn save(&self) -> Option<Self::Saved>;
 
     fn restore(saved: &Self::Saved) -> Option<Self>;
 }
 
-/// What was saved, and its worth.
-type OnDisk<T> = Mutex<Option<(<T as Spill>::Saved, usize)>>;
+type OnDisk<T> = Mutex<Option<<T as Spill>::Saved>>;
 
 /// As `Kept`, but the value goes to the disk when it has to make room.
 pub struct Spilling<T: Spill> {
@@ -189,9 +183,9 @@ struct Saving<T: Spill>(Arc<T>, Arc<OnDisk<T>>);
 
 impl<T: Spill> Held for Saving<T> {
     fn evict(&self) {
-        let (mut copy, worth) = (lock(&self.1), self.0.worth());
-        if worth > copy.as_ref().map_or(0, |(_, worth)| *worth) {
-            *copy = self.0.save().map(|saved| (saved, worth));
+        let mut copy = lock(&self.1);
+        if copy.is_none() {
+            *copy = self.0.save();
         }
     }
 }
@@ -209,7 +203,7 @@ impl<T: Spill> Spilling<T> {
 
     fn restore(&self) -> Option<T> {
         let mut copy = lock(&self.copy);
-        let value = T::restore(&copy.as_ref()?.0);
+        let value = T::restore(copy.as_ref()?);
         copy.take_if(|_| value.is_none());
         value
     }
@@ -218,20 +212,5 @@ impl<T: Spill> Spilling<T> {
     pub fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
         let make = || self.restore().map_or_else(make, Ok).map(Some);
         Ok(self.kept.find(make, |value| self.hold(value))?.expect("it was made"))
-    }
-
-    /// The value, if it is in memory.
-    pub fn peek(&self) -> Result<Option<Arc<T>>> {
-        self.kept.find(|| Ok(None), |value| self.hold(value))
-    }
-
-    /// The value, if it is in memory or on the disk.
-    pub fn recall(&self) -> Result<Option<Arc<T>>> {
-        self.kept.find(|| Ok(self.restore()), |value| self.hold(value))
-    }
-
-    /// Keeps a value in place of any other, or weighs the same one again.
-    pub fn put(&self, value: &Arc<T>) -> Result<()> {
-        self.kept.replace(value, self.hold(value.clone()))
     }
 }

@@ -1,21 +1,66 @@
-//! How ranges that overlap without nesting hold each other, in about linear time.
+//! Which ranges hold the whole of which others. Even if they cross, it takes about linear time.
 
+use super::tree::{NodeId, Tree};
 use crate::base::error::Result;
-use crate::base::memory::try_collect;
+use crate::base::memory::{Grow, try_collect};
 use crate::base::workers::Workers;
 use crate::trace::Span;
+
+/// A range, as it lies among the others.
+#[derive(Clone, Copy)]
+pub struct Held {
+    pub node: NodeId,
+    /// The position of the innermost range that holds the whole of it, or past the end.
+    pub parent: u32,
+    pub depth: u32,
+    /// The length of the union of the ranges that it holds.
+    pub nested: u64,
+}
+
+/// The markers and operators of a tree, in order. Only time inside `limits` counts as nested.
+pub fn of_ranges(tree: &Tree, limits: Span, workers: &Workers) -> Result<Vec<Held>> {
+    let ranges = tree.iter().filter(|(_, node)| !tree.is_call(node));
+    let mut all =
+        try_collect(ranges.map(|(node, _)| Held { node, parent: u32::MAX, depth: 0, nested: 0 }))?;
+    let mut first = 0;
+    for of_thread in all.chunk_by_mut(|a, b| tree[a.node].thread == tree[b.node].thread) {
+        // Each holds the next.
+        let (mut chain, mut do_some_cross) = (Vec::<(usize, i64)>::new(), false);
+        for index in 0..of_thread.len() {
+            let span = tree[of_thread[index].node].span;
+            while let Some((_, end)) = chain.pop_if(|(_, end)| *end < span.start.max(span.end)) {
+                do_some_cross |= span.start < end;
+            }
+            of_thread[index].depth = chain.len() as u32;
+            if let Some(&(parent, _)) = chain.last() {
+                of_thread[index].parent = (first + parent) as u32;
+                let time = span.clip(limits).length().max(0) as u64;
+                of_thread[parent].nested = of_thread[parent].nested.saturating_add(time);
+            }
+            chain.try_push((index, span.end))?;
+        }
+        if do_some_cross {
+            let spans = try_collect(of_thread.iter().map(|range| tree[range.node].span))?;
+            for (range, measured) in of_thread.iter_mut().zip(measure(&spans, limits, workers)?) {
+                (range.depth, range.nested) = measured;
+            }
+        }
+        first += of_thread.len();
+    }
+    Ok(all)
+}
 
 /// For each range, how many hold it, and the length of the union of those that it holds.
 ///
 /// The ranges are by start, each before those that it holds. Only time inside `limits` counts.
-pub fn measure(spans: &[Span], limits: Span, workers: &Workers) -> Result<Vec<(u32, u64)>> {
+fn measure(spans: &[Span], limits: Span, workers: &Workers) -> Result<Vec<(u32, u64)>> {
     // By end, so that the ranges that can hold one are a suffix.
     let mut by_end = try_collect(0..spans.len())?;
     workers.sort(&mut by_end, &|a, b| (spans[*a].end, *b).cmp(&(spans[*b].end, *a)))?;
     let mut places = try_collect(spans.iter().map(|_| 0))?;
     by_end.iter().enumerate().for_each(|(place, range)| places[*range] = place);
     let leaves = spans.len().next_power_of_two();
-    let mut tree = Tree { nodes: try_collect((0..2 * leaves).map(|_| Node::EMPTY))?, leaves };
+    let mut tree = Reaches { nodes: try_collect((0..2 * leaves).map(|_| Node::EMPTY))?, leaves };
     let mut found = try_collect(spans.iter().map(|_| (0, 0)))?;
     for (index, span) in spans.iter().enumerate() {
         if index % 1024 == 0 {
@@ -47,12 +92,12 @@ impl Node {
 }
 
 /// Node `i` is above nodes `2i` and `2i + 1`. The second half is the leaves.
-struct Tree {
+struct Reaches {
     nodes: Vec<Node>,
     leaves: usize,
 }
 
-impl Tree {
+impl Reaches {
     /// Covers a span in all open ranges from a place on, and counts them.
     fn cover(&mut self, node: usize, from: usize, span: Span) -> u32 {
         let width = self.leaves >> node.ilog2();

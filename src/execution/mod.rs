@@ -2,3 +2,7 @@
 
 pub mod containment;
 pub mod gpu_work;
+pub mod launchers;
+pub mod operators;
+pub mod scanning;
+pub mod tree;

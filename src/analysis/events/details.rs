@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::analysis::operators::surroundings::Surroundings;
 use crate::analysis::time::steps::Steps;
 use crate::base::error::Result;
+use crate::execution::launchers::Launchers;
+use crate::execution::operators::Operators;
+use crate::execution::tree::Nesting;
 use crate::trace::event::runtime_calls::HostSide;
 use crate::trace::reader::agents::gpu_fields;
 use crate::trace::{Event, Field, Kind, Label, LabelId, Query, Reader};
@@ -40,7 +42,9 @@ pub struct Finder {
     wanted: Wanted,
     categories: HashMap<LabelId, Option<Arc<str>>>,
     host_sides: HashMap<LabelId, Option<HostSide>>,
-    surroundings: Option<Surroundings>,
+    launchers: Option<Arc<Launchers>>,
+    operators: Option<Operators>,
+    markers: Option<Nesting>,
     steps: Option<Steps>,
 }
 
@@ -52,10 +56,21 @@ impl Finder {
             return Ok(None);
         }
         let needs_ranges = wanted.operator || wanted.marker_path;
-        let surroundings = needs_ranges.then(|| Surroundings::read(reader)).transpose()?;
+        let launchers = needs_ranges.then(|| Launchers::read(reader)).transpose()?;
+        let operators = wanted.operator.then(|| Operators::read(reader)).transpose()?;
+        let markers = launchers.as_ref().filter(|_| wanted.marker_path).map(|it| it.tree.markers());
         let steps = wanted.step.then(|| Steps::read(reader, None)).transpose()?;
         let (categories, host_sides) = Default::default();
-        Ok(Some(Box::new(Self { kind, wanted, categories, host_sides, surroundings, steps })))
+        Ok(Some(Box::new(Self {
+            kind,
+            wanted,
+            categories,
+            host_sides,
+            launchers,
+            operators,
+            markers: markers.transpose()?,
+            steps,
+        })))
     }
 
     /// The query with the fields that `details` reads.
@@ -63,7 +78,7 @@ impl Finder {
         query
             .with(if self.wanted.arguments { &[Field::Arguments] } else { &[] })
             .with(if self.wanted.route || self.wanted.step { gpu_fields(self.kind) } else { &[] })
-            .with_launch_id(self.surroundings.is_some() || self.wanted.step)
+            .with_launch_id(self.launchers.is_some() || self.wanted.step)
     }
 
     #[inline(never)]
@@ -84,12 +99,15 @@ impl Finder {
             let find = || reader.process.settings.category(label).map(Arc::from);
             details.category = self.categories.entry(event.label).or_insert_with(find).clone();
         }
-        if let Some(surroundings) = &mut self.surroundings
-            && let Some(around) = surroundings.of(reader, event.launch_id())?
+        if let Some(launchers) = &self.launchers
+            && let Some(launcher) = launchers.of(reader, event.launch_id())?
         {
-            details.operator = around.operator();
-            if self.wanted.marker_path {
-                details.marker_path = around.marker_path()?;
+            if let Some(operators) = &self.operators {
+                let innermost = operators.nesting.around(launcher).next();
+                details.operator = innermost.and_then(|node| operators.name(node)).cloned();
+            }
+            if let Some(markers) = &self.markers {
+                details.marker_path = markers.tree.path(markers.around(launcher))?;
             }
         }
         if let Some(steps) = &self.steps {

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::details::{self, Details, Finder};
-use crate::analysis::operators::ranges::Enclosing;
 use crate::base::error::Result;
+use crate::execution::launchers::Launchers;
 use crate::trace::event::batch::Nullable;
 use crate::trace::event::span::nanoseconds;
 use crate::trace::reader::agents::gpu_fields;
@@ -186,39 +186,23 @@ pub fn kernels(
     filter: &Filter,
 ) -> Result<impl Iterator<Item = Result<Vec<KernelRow>>> + use<>> {
     let (query, mut pick) = picker(&reader, Kind::Kernel, filter.clone())?;
-    if filter.with_range {
-        // The rows wait for a scan of the host's events anyway, so all threads may as well decode.
-        reader.retain_regions()?;
-        reader.retain(Kind::Kernel, &query.fields)?;
-    }
-    let launches = (filter.with_launch_call || filter.with_range)
-        .then(|| reader.launches().cloned())
-        .transpose()?;
-    let enclosing = match &launches {
-        Some(launches) if filter.with_range => Some(Enclosing::read(&reader, launches)?),
-        _ => None,
-    };
+    let launchers = filter.with_range.then(|| Launchers::read(&reader)).transpose()?;
+    let markers = launchers.as_ref().map(|launchers| launchers.tree.markers()).transpose()?;
+    let launches = filter.with_launch_call.then(|| reader.launches().cloned()).transpose()?;
     let has_resources = RESOURCES.iter().any(|field| query.wants(*field));
-    let (labels, with_call) = (reader.labels.all(), filter.with_launch_call);
+    let labels = reader.labels.all();
     reader.stream(query, move |reader, kernel| {
         let Some(event) = pick(reader, kernel)? else { return Ok(None) };
-        let position = launches.as_ref().and_then(|launches| launches.position(kernel.launch_id()));
-        let launch =
-            launches.as_ref().zip(position).filter(|_| with_call).map(|(launches, position)| {
-                let call = launches.all()[position];
-                let delay =
-                    Span { start: call.span.end, end: kernel.recorded_start() }.length().max(0);
-                Ok::<_, crate::base::error::Error>((
-                    labels[call.label as usize].clone(),
-                    nanoseconds(delay)?,
-                ))
-            });
-        let range = match (&enclosing, position, kernel.launch_id()) {
-            (Some(enclosing), Some(position), _) => enclosing.of(position),
-            (Some(_), None, Some(id)) => (reader.launching_ranges()?.find(id))
-                .map(|range| (range.range_id, reader.labels.get(range.label))),
-            _ => None,
-        };
+        let launch = launches.as_ref().and_then(|all| all.find(kernel.launch_id())).map(|call| {
+            let delay = Span { start: call.span.end, end: kernel.recorded_start() }.length().max(0);
+            nanoseconds(delay).map(|delay| (labels[call.label as usize].clone(), delay))
+        });
+        let launcher =
+            launchers.as_ref().map(|all| all.of(reader, kernel.launch_id())).transpose()?;
+        let range = markers.as_ref().zip(launcher.flatten()).and_then(|(markers, launcher)| {
+            let marker = markers.around(launcher).next()?;
+            Some((markers.tree[marker].id, markers.tree.label(marker).clone()))
+        });
         Ok(Some(KernelRow {
             event,
             resources: has_resources.then(|| Box::new(RESOURCES.map(|own| kernel.get(own).into()))),

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use crate::base::error::{Error, Result, error};
-use crate::base::memory::{Grow, concatenate};
+use crate::base::memory::{Grow, concatenate, try_collect};
 use crate::base::sync::lock;
 use crate::base::text;
+use crate::execution::tree::Tree;
 use crate::trace::source::query::Domains;
 use crate::trace::window::anchor::{Anchor, Target};
 use crate::trace::{Kind, Query, Reader, Selection, Span, domain};
@@ -19,6 +20,12 @@ const MOST_SUGGESTIONS: usize = 2000;
 pub fn spans(reader: &Reader, anchor: &Anchor) -> Result<Vec<Span>> {
     let mut parts = Vec::new();
     for query in queries(anchor.target) {
+        if let Some(tree) = Tree::known(reader).filter(|_| query.kind == Kind::Region) {
+            let is_match = tree.select(|label| anchor.matches(label))?;
+            let nodes = tree.nodes().iter().filter(|node| is_match[node.label as usize]);
+            parts.push(try_collect(nodes.map(|node| node.span))?);
+            continue;
+        }
         let start = <(Vec<Option<bool>>, Vec<_>)>::default;
         let states = reader.fold(&query, start, |(verdicts, spans), event| {
             let verdict = event.slot(verdicts);

@@ -5,21 +5,22 @@ use std::mem::take;
 use std::sync::{Arc, Mutex};
 
 use super::gap_totals::Idleness;
-use super::observed::{Context, Observed, Profile, query};
+use super::observed::{self, Observed, Profile};
 use super::reaches;
 use crate::analysis::time::steps::{self, Step};
 use crate::analysis::time::unmatched::Unmatched;
-use crate::analysis::time::utilization::{GpuWork, Utilization};
+use crate::analysis::time::utilization::{Utilization, Wall};
 use crate::base::error::{Fault, Result};
 use crate::base::memory::try_collect;
 use crate::base::sync::lock;
 use crate::base::workers::Workers;
 use crate::device::Agent;
+use crate::trace::Span;
 use crate::trace::event::intervals;
 use crate::trace::reader::launches::Launches;
 use crate::trace::settings::Settings;
-use crate::trace::window::{Mode, Window};
-use crate::trace::{Field, Kind, Label, Reader, Span};
+use crate::trace::window::Window;
+use crate::trace::{Kind, Label, Reader, Span};
 
 /// By counter and architecture: the dispatches that collected it, and whether any counted.
 pub type CounterUse = BTreeMap<(Arc<str>, String), (u64, bool)>;
@@ -57,7 +58,7 @@ pub struct Evidence {
     pub profiles: Vec<(Arc<Label>, Profile)>,
     /// By GPU and queue.
     pub queues: BTreeMap<(i64, i64), QueueUse>,
-    pub work: GpuWork,
+    pub wall: Wall,
     pub utilization: Vec<Utilization>,
     pub launches: Arc<Launches>,
     pub counters: CounterUse,
@@ -70,35 +71,13 @@ pub struct Evidence {
 impl Evidence {
     /// Without `advises`, what only advice needs is left empty.
     pub fn gather(reader: &Reader, advises: bool) -> Result<Self> {
-        let query = |kind| query(kind, advises);
-        reader.retain(Kind::Region, &[Field::Id, Field::Thread, Field::Launch, Field::Flaws])?;
-        reader
-            .retain(Kind::Kernel, &[&query(Kind::Kernel).fields[..], &[Field::Launch]].concat())?;
-        let launches = reader.launches()?.clone();
-        let work = GpuWork::read(reader, true)?;
         let gpus = Agent::recorded_by(reader)?;
-        let context = Context {
-            reader,
-            window: reader.window.map(|window| Window {
-                span: work.extent.unwrap_or(window.span),
-                mode: Mode::Clipped,
-            }),
-            agents: reader.agents()?,
-            launches: &launches,
-            advises,
-            compute_units: gpus.iter().map(|(id, gpu)| (*id, gpu.integer("cu_count"))).collect(),
-        };
-        let mut observed = Observed::default();
-        for kind in Kind::DISJOINT {
-            let parts = reader.fold(&query(kind), Observed::default, |observed, event| {
-                observed.observe(&context, kind, event)
-            })?;
-            parts.into_iter().try_for_each(|part| observed.merge(part))?;
-        }
+        let (wall, window, mut observed) = observed::scan(reader, &gpus, advises)?;
+        let launches = reader.launches()?.clone();
         let (counters, labels) = (counters(reader, &gpus)?, reader.labels.all());
         // Counters are often collected for some kernels only.
         let unmatched = if reader.has_timeline()? {
-            Unmatched::read(reader, &work)?
+            Unmatched::read(reader, &wall)?
         } else {
             Default::default()
         };
@@ -107,7 +86,7 @@ impl Evidence {
             || {
                 let steps = advises.then(|| steps::rows(reader, None)).transpose()?;
                 let idleness = (advises || unmatched.is_any_lost())
-                    .then(|| Idleness::measure(&work, &launches, &unmatched));
+                    .then(|| Idleness::measure(&wall, &launches, &unmatched));
                 Ok((steps.unwrap_or_default(), idleness.transpose()?.unwrap_or_default()))
             },
             || {
@@ -121,23 +100,23 @@ impl Evidence {
                 Ok((
                     try_collect(profiles.map(|(label, profile)| (label, profile.finished())))?,
                     queues.collect::<Result<_>>()?,
-                    if advises { work.utilization()? } else { Vec::new() },
+                    if advises { wall.utilization()? } else { Vec::new() },
                 ))
             },
         )?;
-        let wall = work.wall.map_or(0, |wall| work.recorded(wall));
-        if advises && idleness.waiting.values().any(|idle| reaches(idle.all.time, 5, wall)) {
+        if advises && idleness.waiting.values().any(|idle| reaches(idle.all.time, 5, wall.length()))
+        {
             idleness.explain(reader)?;
         }
         Ok(Self {
             settings: reader.process.settings.clone(),
-            window: context.window,
+            window,
             faults: reader.source.faults(&observed.flaws),
             observed,
             labels,
             profiles,
             queues,
-            work,
+            wall,
             utilization,
             launches,
             counters,
@@ -148,15 +127,10 @@ impl Evidence {
         })
     }
 
-    /// The length of the time that is looked at, or 0 with no GPU work or no timeline.
-    pub fn wall(&self) -> i128 {
-        self.work.wall.map_or(0, |wall| self.work.recorded(wall))
-    }
-
     /// Whether the trace lacks so many kernels that it does not show when the GPU idled.
     pub fn has_lost_work(&self) -> bool {
         self.unmatched.is_much_lost()
-            || reaches(self.idleness.in_doubt, 5, self.wall())
+            || reaches(self.idleness.in_doubt, 5, self.wall.length())
             || self.faults.iter().any(|fault| fault.rule == "lost_work")
     }
 

@@ -10,10 +10,9 @@ use super::tally::CountAndTime;
 use crate::analysis::time::gaps::{Gap, Gaps};
 use crate::analysis::time::host_activity::HostActivity;
 use crate::analysis::time::unmatched::Unmatched;
-use crate::analysis::time::utilization::GpuWork;
+use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
-use crate::trace::event::intervals;
 use crate::trace::reader::launches::Launches;
 use crate::trace::{Label, Reader, Span};
 
@@ -53,10 +52,10 @@ pub struct Idleness {
 }
 
 impl Idleness {
-    pub fn measure(work: &GpuWork, launches: &Arc<Launches>, lost: &Unmatched) -> Result<Self> {
+    pub fn measure(wall: &Wall, launches: &Arc<Launches>, lost: &Unmatched) -> Result<Self> {
         let mut idleness = Self::default();
         let add = |by_gpu: &mut BTreeMap<i64, Idle>, gap: &Gap, span: Span| {
-            let next = || work.timeline.labels[gap.next as usize].clone();
+            let next = || wall.work.labels[gap.next as usize].clone();
             let idle = by_gpu.entry(gap.gpu).or_insert_with(|| Idle {
                 all: CountAndTime::default(),
                 longest: span,
@@ -68,7 +67,7 @@ impl Idleness {
                 (idle.longest, idle.after_longest) = (span, next());
             }
         };
-        for gap in Gaps::new(work, Some(launches.clone())).flatten() {
+        for gap in Gaps::new(wall, Some(launches.clone())).flatten() {
             if lost.is_lost_in(gap.span) {
                 idleness.in_doubt += gap.span.length();
                 continue;
@@ -96,10 +95,7 @@ impl Idleness {
             longest.select_nth_unstable_by_key(MOST_EXPLAINED, order);
             longest.truncate(MOST_EXPLAINED);
         }
-        let mut spans: Vec<_> = longest.iter().map(|gap| gap.span).collect();
-        spans.sort_unstable();
-        let spans: Vec<_> = intervals::union(spans.into_iter()).collect();
-        let host = HostActivity::around(reader, &spans)?;
+        let host = HostActivity::read(reader)?;
         let mut times = HashMap::<_, (Arc<Label>, i128)>::default();
         for gap in longest {
             if let Some(label) = host.during(gap.thread, gap.span) {

@@ -20,7 +20,7 @@ pub const RULES: [fn(&Evidence) -> Vec<Finding>; 4] =
 fn extent(idle: &Idle, evidence: &Evidence) -> String {
     format!(
         "for {} in {}, the longest {} before {}",
-        share(idle.all.time, evidence.wall()),
+        share(idle.all.time, evidence.wall.length()),
         counted(idle.all.count, "gap"),
         time(idle.longest.length()),
         name(&idle.after_longest)
@@ -29,11 +29,11 @@ fn extent(idle: &Idle, evidence: &Evidence) -> String {
 
 /// The percentage of a GPU's kernels that graphs launched.
 fn percent_from_graphs(evidence: &Evidence, gpu: i64) -> usize {
-    let (labels, all) = (&evidence.labels, &evidence.work.timeline.by_gpu[&gpu]);
+    let (labels, all) = (&evidence.labels, evidence.wall.work.on(gpu));
     let is_graph = |label: &Arc<Label>| Effect::of(label) == Some(Effect::LaunchesGraph);
     let is_graph: Vec<_> = labels.iter().map(is_graph).collect();
     let is_from_graph = |kernel: &&Activity| {
-        let call = evidence.launches.find(kernel.launch_id.map(i64::from));
+        let call = evidence.launches.find(kernel.launch_id());
         call.is_some_and(|call| is_graph.get(call.label as usize) == Some(&true))
     };
     // An even sample is enough, and its odd stride does not follow a step's period.
@@ -60,7 +60,7 @@ fn waiting_for_host(evidence: &Evidence) -> Vec<Finding> {
          fuse them, or give each more work.",
     );
     let finding = |(&gpu, idle): (&i64, &Idle)| {
-        if !reaches(idle.all.time, 5, evidence.wall()) {
+        if !reaches(idle.all.time, 5, evidence.wall.length()) {
             return None;
         }
         let graphs = percent_from_graphs(evidence, gpu);
@@ -104,7 +104,7 @@ fn queued_idle(evidence: &Evidence) -> Vec<Finding> {
     let finding = |(&gpu, idle): (&i64, &Idle)| {
         let detail =
             format!("With work already launched, the GPU idles {}.", extent(idle, evidence));
-        reaches(idle.all.time, 5, evidence.wall())
+        reaches(idle.all.time, 5, evidence.wall.length())
             .then(|| on_gpu(&RULE, gpu, idle.all.time, detail))
     };
     evidence.idleness.queued.iter().filter_map(finding).collect()
@@ -119,7 +119,7 @@ fn unexplained_idle(evidence: &Evidence) -> Vec<Finding> {
                  that matters. If the GPU idles there too, record the HIP calls as well.",
     };
     let finding = |(&gpu, idle): (&i64, &Idle)| {
-        if idle.all.time < 10_000_000 || !reaches(idle.all.time, 25, evidence.wall()) {
+        if idle.all.time < 10_000_000 || !reaches(idle.all.time, 25, evidence.wall.length()) {
             return None;
         }
         let mut detail = format!("The GPU idles {}.", extent(idle, evidence));
@@ -145,10 +145,9 @@ fn blocked(evidence: &Evidence) -> BTreeMap<LabelId, Vec<Span>> {
             by_label.entry(call.label).or_default().push(call.span);
         }
     }
-    let copies = evidence.work.timeline.by_gpu.values().flatten();
-    for copy in copies.filter(|it| evidence.work.timeline.classes[it.label as usize] == Class::Copy)
-    {
-        if let Some(call) = evidence.launches.find(copy.launch_id.map(i64::from))
+    let copies = evidence.wall.work.all.iter();
+    for copy in copies.filter(|it| evidence.wall.work.classes[it.label as usize] == Class::Copy) {
+        if let Some(call) = evidence.launches.find(copy.launch_id())
             && effects[call.label as usize] == Some(Effect::CopiesAsync)
             && waited_for_copy(call.span, copy.span, &evidence.labels[copy.label as usize])
         {
@@ -200,7 +199,7 @@ fn blocking_calls(evidence: &Evidence) -> Vec<Finding> {
             (call.start <= gap.start).then(|| gap.length().min(call.length()))
         };
         let idle = evidence.idleness.host_gaps.iter().filter_map(|gap| cost(gap.span)).sum();
-        let whole = evidence.wall() * evidence.utilization.len() as i128;
+        let whole = evidence.wall.length() * evidence.utilization.len() as i128;
         let mut detail = format!(
             "{} calls block the host for {}, and leave the GPU idle for {}.",
             calls.count,

@@ -29,18 +29,16 @@ fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
             neighbouring kernels, or give each more work.",
     };
     const TINY_NS: i128 = 10_000;
-    let work = &evidence.work;
+    let work = &evidence.wall.work;
     let finding = |(gpu, activities, wall): (i64, &[Activity], Span)| {
-        let (mut tiny, mut kernels, mut reached) = (CountAndTime::default(), 0, wall.start);
-        let mut by_label = vec![0u64; work.timeline.labels.len()];
+        let (mut tiny, mut kernels, mut reached) = (Tally::default(), 0, wall.start);
+        let mut by_label = vec![0u64; work.labels.len()];
         for activity in activities
             .iter()
             .filter(|activity| wall.start <= activity.span.end && activity.span.start <= wall.end)
         {
-            let (span, is_kernel) = (
-                activity.span.clip(wall),
-                work.timeline.classes[activity.label as usize] != Class::Copy,
-            );
+            let (span, is_kernel) =
+                (activity.span.clip(wall), work.classes[activity.label as usize] != Class::Copy);
             kernels += u64::from(is_kernel);
             if is_kernel && activity.span.length() < TINY_NS {
                 // Time that other work already covers costs nothing.
@@ -55,18 +53,18 @@ fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
         }
         let commonest = by_label
             .iter()
-            .zip(&work.timeline.labels)
+            .zip(&work.labels)
             .max_by_key(|(count, label)| (**count, &label.name))?;
-        let (total, commonest) = (share(tiny.time, evidence.wall()), name(commonest.1));
+        let (total, commonest) = (share(tiny.time, evidence.wall.length()), name(commonest.1));
         let detail = format!(
             "{} of {kernels} kernels last under 10 us, and take {total} with the idling \
                 before them. The most common is {commonest}.",
             tiny.count
         );
-        (tiny.count >= 100 && reaches(tiny.time, 10, evidence.wall()))
+        (tiny.count >= 100 && reaches(tiny.time, 10, evidence.wall.length()))
             .then(|| on_gpu(&RULE, gpu, tiny.time, detail))
     };
-    work.gpus().filter_map(finding).collect()
+    evidence.wall.gpus().filter_map(finding).collect()
 }
 
 /// A compute kernel that spends 0.2 ms and 5% of all kernel time with a quarter of the CUs empty.

@@ -2,19 +2,30 @@
 
 use std::collections::BTreeMap;
 use std::mem::take;
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 
 use super::tally::CountAndTime;
 use crate::analysis::events::by_label::ByLabel;
 use crate::analysis::events::listing::Shape;
+use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::Grow;
 use crate::base::statistics::duration_percentile;
+use crate::base::sync::lock;
+use crate::device::Agent;
+use crate::execution::gpu_work::GpuWork;
+use crate::execution::scanning::Tap;
+use crate::execution::tree::Tree;
 use crate::trace::reader::agents::{Agents, gpu_fields};
-use crate::trace::reader::launches::Launches;
+use crate::trace::FlawCounts;
+use crate::trace::source::query::Naming;
+use crate::trace::window::Mode;
 use crate::trace::window::Window;
-use crate::trace::{Event, Field, FlawCounts, Kind, LabelId, Query, Reader, Span};
+use crate::trace::{Batch, domain};
+use crate::trace::{Event, Field, Query, Span};
+use crate::trace::{Kind, LabelId, Reader};
 
 /// The kernels, copies or host calls of one label.
 #[derive(Default)]
@@ -82,18 +93,81 @@ pub struct Observed {
     pub queues: HashMap<(i64, i64), Vec<Span>>,
 }
 
-/// What a scan checks events against.
-pub struct Context<'a> {
-    pub reader: &'a Reader,
-    pub window: Option<Window>,
-    pub agents: &'a Agents,
-    pub launches: &'a Launches,
-    pub advises: bool,
-    pub compute_units: BTreeMap<i64, Option<i64>>,
+/// What a scan checks events against, and what it has found.
+struct Context<'a> {
+    reader: &'a Reader,
+    window: Option<Window>,
+    agents: &'a Agents,
+    advises: bool,
+    compute_units: BTreeMap<i64, Option<i64>>,
+    /// One for each thread that has visited events.
+    parts: Mutex<Vec<Observed>>,
+    seen: Mutex<Vec<Kind>>,
+}
+
+impl Tap for Context<'_> {
+    fn begin(&self, query: Query) -> Query {
+        lock(&self.seen).push(query.kind);
+        let query = query.with(&[Field::Flaws]);
+        match query.kind {
+            Kind::Copy => query.with(gpu_fields(Kind::Copy)).with(&[Field::Launch, Field::Bytes]),
+            Kind::Kernel if !self.advises => query.with(&[Field::Agent, Field::Queue]),
+            Kind::Kernel => (query.with(&[Field::Agent, Field::Queue, Field::ScratchBytes]))
+                .with(&Field::GRID)
+                .with(&Field::WORKGROUP),
+            _ => query,
+        }
+    }
+
+    fn visit(&self, kind: Kind, batch: &Batch) -> Result<()> {
+        let mut part = lock(&self.parts).pop().unwrap_or_default();
+        batch.events().try_for_each(|event| part.observe(self, kind, &event))?;
+        lock(&self.parts).try_push(part)
+    }
+}
+
+/// Looks at every event of a process. Gives its wall, and what events are cut to.
+pub fn scan(
+    reader: &Reader,
+    gpus: &BTreeMap<i64, Agent>,
+    advises: bool,
+) -> Result<(Wall, Option<Window>, Observed)> {
+    let compute_units = gpus.iter().map(|(id, gpu)| (*id, gpu.integer("cu_count"))).collect();
+    let (agents, (parts, seen)) = (reader.agents()?, Default::default());
+    let mut context = Context { reader, window: None, agents, advises, compute_units, parts, seen };
+    // A window's span may follow from the GPU work, and is then not known while that is read.
+    let tap: &dyn Tap = if reader.window.is_none() { &context } else { &() };
+    if advises {
+        Tree::regions_with(reader, tap)?;
+    }
+    reader.launches()?;
+    GpuWork::read_with(reader, true, tap)?;
+    let wall = Wall::read(reader, true)?;
+    let clipped =
+        |window: Window| Window { span: wall.extent.unwrap_or(window.span), mode: Mode::Clipped };
+    context.window = reader.window.map(clipped);
+    let has_frames =
+        reader.labels.all().iter().any(|it| it.domain.as_deref() == Some(domain::PYTHON));
+    let seen = lock(&context.seen).clone();
+    for kind in Kind::DISJOINT {
+        let query = match seen.contains(&kind) {
+            false => Query::of(kind),
+            true if kind == Kind::Region && has_frames => {
+                Query::of(kind).in_domain(Some(domain::PYTHON))
+            }
+            true => continue,
+        };
+        let query = context.begin(query.naming(Naming::WithoutMessages));
+        reader.events().fold_batches(&query, &|| (), &|(), batch| context.visit(kind, batch))?;
+    }
+    let mut observed = Observed::default();
+    take(&mut *lock(&context.parts)).into_iter().try_for_each(|part| observed.merge(part))?;
+    Ok((wall, context.window, observed))
 }
 
 impl Observed {
-    pub fn observe(&mut self, context: &Context, kind: Kind, event: &Event) -> Result<()> {
+    #[inline]
+    fn observe(&mut self, context: &Context, kind: Kind, event: &Event) -> Result<()> {
         *(if kind == Kind::Kernel { &mut self.kernels } else { &mut self.other_events }) += 1;
         if event.span == Span::UNTIMED && (kind.is_gpu_work() || kind == Kind::Region) {
             self.untimed += 1;
@@ -116,7 +190,7 @@ impl Observed {
             if context.agents.gpu_of(context.reader.events(), kind, event)?.is_none() {
                 self.copies_without_gpu.add(span.length());
             }
-            let call = context.launches.find(event.launch_id());
+            let call = context.reader.launches()?.find(event.launch_id());
             if let Some((call, bytes)) = call.zip(event.get(Field::Bytes)) {
                 let largest = self.largest_copies.entry(call.label).or_default();
                 *largest = bytes.max(*largest);
@@ -146,7 +220,7 @@ impl Observed {
         }
     }
 
-    pub fn merge(&mut self, other: Self) -> Result<()> {
+    fn merge(&mut self, other: Self) -> Result<()> {
         for (label, more) in other.profiles.into_entries() {
             let profile = self.profiles.slot(label)?;
             profile.all.merge(more.all);
@@ -172,18 +246,5 @@ impl Observed {
             .queues
             .into_iter()
             .try_for_each(|(queue, spans)| self.queues.entry(queue).or_default().try_append(spans))
-    }
-}
-
-/// What `Observed::observe` reads.
-pub fn query(kind: Kind, advises: bool) -> Query {
-    let query = Query::of(kind).with(&[Field::Flaws]).unwindowed();
-    match kind {
-        Kind::Copy => query.with(gpu_fields(kind)).with(&[Field::Launch, Field::Bytes]),
-        Kind::Kernel if !advises => query.with(&[Field::Agent, Field::Queue]),
-        Kind::Kernel => (query.with(&[Field::Agent, Field::Queue, Field::ScratchBytes]))
-            .with(&Field::GRID)
-            .with(&Field::WORKGROUP),
-        _ => query,
     }
 }

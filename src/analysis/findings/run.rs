@@ -37,7 +37,7 @@ impl Outline {
             profiles.map(|(_, profile)| profile.all.time).sum()
         };
         Self {
-            wall: evidence.wall(),
+            wall: evidence.wall.length(),
             has_lost_work: evidence.has_lost_work(),
             kernels: evidence.observed.kernels,
             other_events: evidence.observed.other_events,

@@ -37,7 +37,7 @@ fn exposed_communication(evidence: &Evidence) -> Vec<Finding> {
             in_outliers += profile.outliers.iter().map(|time| i128::from(*time)).sum::<i128>();
         }
     }
-    let all_exposed = evidence.utilization.iter().map(|gpu| i128::from(gpu.exposed_communication));
+    let all_exposed = evidence.utilization.iter().map(|gpu| i128::from(gpu.busy.communication));
     let is_overlapped = reaches(summed - all_exposed.sum::<i128>(), 10, summed);
     let rule = match is_overlapped {
         _ if reaches(in_outliers, 40, summed) => &WAITING,
@@ -46,12 +46,12 @@ fn exposed_communication(evidence: &Evidence) -> Vec<Finding> {
     };
     // A trace of nothing but collectives was filtered.
     let finding = |gpu: &Utilization| {
-        let exposed = i128::from(gpu.exposed_communication);
+        let exposed = i128::from(gpu.busy.communication);
         let detail = format!(
             "Collectives run with no compute beside them for {}.",
-            share(exposed, evidence.wall())
+            share(exposed, evidence.wall.length())
         );
-        (gpu.compute > 0 && reaches(exposed, 5, evidence.wall()))
+        (gpu.busy.compute > 0 && reaches(exposed, 5, evidence.wall.length()))
             .then(|| on_gpu(rule, gpu.gpu, exposed, detail))
     };
     evidence.utilization.iter().filter_map(finding).collect()
@@ -71,15 +71,15 @@ fn copying(evidence: &Evidence) -> Vec<Finding> {
     let largest = copies.max_by_key(|(label, profile)| (profile.all.time, &label.name));
     let finding = |gpu: &Utilization| {
         let (copying, (label, profile)) =
-            (i128::from(gpu.copy_kernels + gpu.exposed_copy), largest?);
+            (i128::from(gpu.busy.copy_kernels + gpu.busy.copies), largest?);
         let detail = format!(
             "Copying is {} of the time that the GPU is busy. The most is {}, with {} in {}.",
-            share(copying, gpu.busy.into()),
+            share(copying, gpu.busy.all.into()),
             name(label),
             time(profile.all.time),
             text::counted(profile.all.count, "call")
         );
-        (profile.all.count > 1 && copying >= 1_000_000 && reaches(copying, 25, gpu.busy.into()))
+        (profile.all.count > 1 && copying >= 1_000_000 && reaches(copying, 25, gpu.busy.all.into()))
             .then(|| on_gpu(&RULE, gpu.gpu, copying, detail))
     };
     evidence.utilization.iter().filter_map(finding).collect()

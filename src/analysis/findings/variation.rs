@@ -50,7 +50,8 @@ fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
         advice: "This is usually warm-up, such as loading code or starting the runtime, and it \
                  skews the average. Go by the later calls, or set a window that starts after it.",
     };
-    let whole = Some(evidence.wall()).filter(|wall| *wall > 0).unwrap_or(evidence.kernel_time());
+    let whole =
+        Some(evidence.wall.length()).filter(|wall| *wall > 0).unwrap_or(evidence.kernel_time());
     let finding = |(label, profile): &(Arc<Label>, Profile)| {
         let (first, usual) = slow_first(evidence, label, profile)?;
         let others = match profile.all.count {
@@ -168,5 +169,5 @@ fn step_drift(evidence: &Evidence) -> Vec<Finding> {
         (reaches(after[1] - before[1], 10, before[1]) && after[0] > before[2])
             .then(|| on_gpu(rule, gpu, cost, detail))
     };
-    evidence.work.timeline.by_gpu.keys().copied().filter_map(finding).collect()
+    evidence.wall.work.by_gpu().map(|(gpu, _)| gpu).filter_map(finding).collect()
 }

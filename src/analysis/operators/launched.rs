@@ -7,7 +7,10 @@ use std::sync::Arc;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, concatenate, try_collect};
 use crate::base::workers::Workers;
-use crate::trace::reader::launches::{Launch, Launches, LaunchingRange, LaunchingRanges};
+use crate::execution::launchers::Launchers;
+use crate::execution::tree::{Node, NodeId, Tree};
+use crate::trace::event::span::nanoseconds;
+use crate::trace::source::query::Naming;
 use crate::trace::{Kind, Query, Reader, Span};
 
 /// Runs under one leaf of the tree, which then takes little memory beside them.
@@ -46,8 +49,7 @@ impl Work {
 /// Neighbouring events of one launch call, as from a graph. Kept small: most calls have their own.
 #[derive(Clone, Copy)]
 struct Run {
-    /// A position among the launch calls, or past their end, among the launching ranges.
-    call: u32,
+    launcher: NodeId,
     kernels: u32,
     time: i64,
     extent: Span,
@@ -56,43 +58,12 @@ struct Run {
 impl Run {
     /// None if the other is of another call, or the sums would not fit.
     fn joined(self, other: Self) -> Option<Self> {
-        (self.call == other.call).then_some(Self {
-            call: self.call,
+        (self.launcher == other.launcher).then_some(Self {
+            launcher: self.launcher,
             kernels: self.kernels.checked_add(other.kernels)?,
             time: self.time.checked_add(other.time)?,
             extent: Span::around([self.extent, other.extent])?,
         })
-    }
-}
-
-/// A thread and a time on it. Among ranges that start together, the outer ones come first.
-pub type Moment = (Option<i64>, i64, Reverse<i64>, i64);
-
-#[inline]
-pub fn moment_of_call(call: &Launch) -> Moment {
-    (call.thread, call.span.start, Reverse(i64::MIN), i64::MAX)
-}
-
-/// Work that names a range as its launch counts as launched when that range opened.
-#[inline]
-pub fn moment_of_range(range: &LaunchingRange) -> Moment {
-    (range.thread, range.span.start, Reverse(range.span.end), range.range_id)
-}
-
-/// What runs refer to.
-struct Launchers {
-    calls: Arc<Launches>,
-    ranges: Option<Arc<LaunchingRanges>>,
-}
-
-impl Launchers {
-    #[inline]
-    fn moment(&self, run: &Run) -> Moment {
-        let (calls, position) = (self.calls.all(), run.call as usize);
-        match (calls.get(position), &self.ranges) {
-            (None, Some(ranges)) => moment_of_range(&ranges.all[position - calls.len()]),
-            _ => moment_of_call(&calls[position]),
-        }
     }
 }
 
@@ -108,32 +79,28 @@ fn total(runs: &[Run]) -> Work {
 
 /// The sums are in a segment tree, so that ranges may nest and overlap at no extra cost.
 pub struct Launched {
-    launchers: Launchers,
-    /// In the order of their moments.
+    tree: Arc<Tree>,
+    /// In the order of their launchers.
     runs: Vec<Run>,
     /// Node `i` is the sum of nodes `2i` and `2i + 1`. The second half is the leaves.
-    tree: Vec<Work>,
-    /// The runs before the start of the last span that was asked for.
+    sums: Vec<Work>,
+    /// The runs before the last range that was asked for.
     passed: usize,
 }
 
 impl Launched {
     pub fn read(reader: &Reader) -> Result<Self> {
-        let launches = reader.launches()?;
-        let mut parts = Vec::new();
+        let (launchers, mut parts) = (Launchers::read(reader)?, Vec::new());
         for kind in Kind::GPU_WORK {
-            let query = Query::of(kind).with_launch_id(true).unwindowed();
+            let query = Query::of(kind).with_launch_id(true).naming(Naming::Unused).unwindowed();
             parts.extend(reader.fold(&query, Vec::new, |runs: &mut Vec<Run>, event| {
-                let call = match (launches.position(event.launch_id()), event.launch_id()) {
-                    (None, Some(id)) => (reader.launching_ranges()?.position(id))
-                        .map(|range| launches.all().len() + range),
-                    (call, _) => call,
+                let Some(launcher) = launchers.of(reader, event.launch_id())? else {
+                    return Ok(());
                 };
-                let Some(call) = call else { return Ok(()) };
                 let run = Run {
-                    call: u32::try_from(call).expect("no memory holds 2^32 launch calls"),
+                    launcher,
                     kernels: u32::from(kind == Kind::Kernel),
-                    time: event.duration(),
+                    time: nanoseconds(event.span.length())?,
                     extent: if event.span == Span::UNTIMED { NO_EXTENT } else { event.span },
                 };
                 match runs.last_mut().and_then(|last| Some((last.joined(run)?, last))) {
@@ -144,39 +111,38 @@ impl Launched {
             })?);
         }
         let mut runs = concatenate(parts)?;
-        let names_range = runs.iter().any(|run| run.call as usize >= launches.all().len());
-        let ranges = names_range.then(|| reader.launching_ranges().cloned()).transpose()?;
-        let launchers = Launchers { calls: launches.clone(), ranges };
-        reader.workers.sort(&mut runs, &|a, b| launchers.moment(a).cmp(&launchers.moment(b)))?;
-        let (mut tree, leaves) = (Vec::new(), runs.len() / RUNS_PER_LEAF);
-        tree.try_reserve_exact(2 * leaves)?;
-        tree.resize(leaves, Work::NONE);
-        tree.extend(runs.chunks_exact(RUNS_PER_LEAF).map(total));
-        (1..leaves).rev().for_each(|node| tree[node] = tree[2 * node].plus(tree[2 * node + 1]));
-        Ok(Self { launchers, runs, tree, passed: 0 })
+        reader.workers.sort(&mut runs, &|a, b| a.launcher.cmp(&b.launcher))?;
+        let (mut sums, leaves) = (Vec::new(), runs.len() / RUNS_PER_LEAF);
+        sums.try_reserve_exact(2 * leaves)?;
+        sums.resize(leaves, Work::NONE);
+        sums.extend(runs.chunks_exact(RUNS_PER_LEAF).map(total));
+        (1..leaves).rev().for_each(|node| sums[node] = sums[2 * node].plus(sums[2 * node + 1]));
+        Ok(Self { tree: launchers.tree.clone(), runs, sums, passed: 0 })
     }
 
-    /// The work that was launched in the range that opens at a moment. Ask in their order.
-    pub fn inside(&mut self, opening: Moment) -> Work {
-        let (launchers, (thread, _, Reverse(end), _)) = (&self.launchers, opening);
-        let is_before = |moment| move |run: &Run| launchers.moment(run) < moment;
-        let closing = (thread, end, Reverse(i64::MAX), i64::MIN);
-        while self.runs.get(self.passed).is_some_and(is_before(opening)) {
+    /// The work that was launched in a range. Ask in their order.
+    #[inline]
+    pub fn inside(&mut self, range: NodeId) -> Work {
+        while self.runs.get(self.passed).is_some_and(|run| run.launcher < range) {
             self.passed += 1;
         }
-        let later = &self.runs[self.passed..];
-        // Most spans launch little, so the search widens from the start.
+        let (later, own) = (&self.runs[self.passed..], &self.tree[range]);
+        let is_inside = |run: &Run| {
+            let launcher = &self.tree[run.launcher];
+            launcher.thread == own.thread && launcher.span.start < own.span.end
+        };
+        // Most ranges launch little, so the search widens from the start.
         let mut reach = 1;
-        while later.get(reach - 1).is_some_and(is_before(closing)) {
+        while later.get(reach - 1).is_some_and(is_inside) {
             reach *= 2;
         }
-        let count = later[..later.len().min(reach - 1)].partition_point(is_before(closing));
+        let count = later[..later.len().min(reach - 1)].partition_point(is_inside);
         self.sum(self.passed..self.passed + count)
     }
 
-    /// The work of each launch, in order. One launch may come in several parts.
-    pub fn each(&self) -> impl Iterator<Item = (Moment, Work)> {
-        self.runs.iter().map(|run| (self.launchers.moment(run), total(&[*run])))
+    /// The work of each launcher, in order. It may come in several parts.
+    pub fn each(&self) -> impl Iterator<Item = (NodeId, Work)> {
+        self.runs.iter().map(|run| (run.launcher, total(&[*run])))
     }
 
     fn sum(&self, runs: Range<usize>) -> Work {
@@ -186,13 +152,13 @@ impl Launched {
         }
         let before = total(&self.runs[runs.start..first * RUNS_PER_LEAF]);
         let mut sum = before.plus(total(&self.runs[end * RUNS_PER_LEAF..runs.end]));
-        let (mut low, mut high) = (self.tree.len() / 2 + first, self.tree.len() / 2 + end);
+        let (mut low, mut high) = (self.sums.len() / 2 + first, self.sums.len() / 2 + end);
         while low < high {
             if low % 2 == 1 {
-                sum = sum.plus(self.tree[low]);
+                sum = sum.plus(self.sums[low]);
             }
             if high % 2 == 1 {
-                sum = sum.plus(self.tree[high - 1]);
+                sum = sum.plus(self.sums[high - 1]);
             }
             (low, high) = (low.div_ceil(2), high / 2);
         }
@@ -200,18 +166,22 @@ impl Launched {
     }
 }
 
-/// A moment, on whichever thread.
-type Time = (i64, Reverse<i64>, i64);
+/// When a region began, on whichever thread. Of those that begin together, the outer come first.
+type Moment = (i64, bool, Reverse<i64>, i64);
+
+fn moment(tree: &Tree, node: &Node) -> Moment {
+    (node.span.start, tree.is_call(node), Reverse(node.span.end), node.id)
+}
 
 /// The launches of all threads in order of time, each with the kernels and GPU time up to it.
-pub struct AnyThread(Vec<(Time, u64, i128)>);
+pub struct AnyThread(Vec<(Moment, u64, i128)>);
 
 impl AnyThread {
     pub fn new(launched: &Launched, workers: &Workers) -> Result<Self> {
-        let each = launched.each();
-        let mut all = try_collect(
-            each.map(|((_, start, end, id), work)| ((start, end, id), work.kernels, work.time)),
-        )?;
+        let tree = &launched.tree;
+        let each =
+            launched.each().map(|(it, work)| (moment(tree, &tree[it]), work.kernels, work.time));
+        let mut all = try_collect(each)?;
         workers.sort(&mut all, &|a, b| a.0.cmp(&b.0))?;
         for index in 1..all.len() {
             all[index].1 += all[index - 1].1;
@@ -220,15 +190,15 @@ impl AnyThread {
         Ok(Self(all))
     }
 
-    /// The kernels and the GPU time that were launched during the range that opens at a moment.
-    pub fn during(&self, (_, start, end, id): Moment) -> (u64, i128) {
-        let before = |time: Time| {
-            let earlier = &self.0[..self.0.partition_point(|launch| launch.0 < time)];
+    /// The kernels and the GPU time that were launched during a range.
+    pub fn during(&self, tree: &Tree, range: &Node) -> (u64, i128) {
+        let before = |moment: Moment| {
+            let earlier = &self.0[..self.0.partition_point(|launch| launch.0 < moment)];
             earlier.last().map_or((0, 0), |(_, kernels, time)| (*kernels, *time))
         };
-        let opening = (start, end, id);
-        let (first, last) =
-            (before(opening), before(opening.max((end.0, Reverse(i64::MAX), i64::MIN))));
+        let (opening, closing) =
+            (moment(tree, range), (range.span.end, false, Reverse(i64::MAX), i64::MIN));
+        let (first, last) = (before(opening), before(opening.max(closing)));
         (last.0 - first.0, last.1 - first.1)
     }
 }

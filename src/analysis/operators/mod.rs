@@ -1,31 +1,27 @@
 //! PyTorch's operators by name and inputs, with the GPU work that they launched.
 
 mod flops;
-pub mod launched;
-mod naming;
+mod launched;
 pub mod range_rows;
-pub mod ranges;
-pub mod surroundings;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde_json::Value;
 
 use self::launched::Launched;
-use self::ranges::{ArgumentKeys, Range, Ranges};
 use crate::base::error::Result;
-use crate::base::memory::{Grow, room_for_tree};
+use crate::base::memory::Grow;
+use crate::execution::operators::{Operation, Operators};
+use crate::execution::tree::{NodeId, ThreadId};
 use crate::trace::event::span::nanoseconds;
-use crate::trace::source::query::Domains;
-use crate::trace::{Label, Reader, Selection, domain};
+use crate::trace::{Reader, Selection};
 
 pub struct Row {
     pub name: Arc<str>,
     /// JSON lists, with an element for each input.
-    pub input_shapes: Option<String>,
-    pub input_types: Option<String>,
+    pub input_shapes: Option<Arc<str>>,
+    pub input_types: Option<Arc<str>>,
     pub calls: u64,
     pub host_time: i64,
     /// What it launched outside any nested operator.
@@ -37,13 +33,8 @@ pub struct Row {
     pub tflops: Option<f64>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    name: Arc<str>,
-    shapes: Option<String>,
-    types: Option<String>,
-    flops: Option<i64>,
-}
+/// An operator's name, shapes and types.
+type Key = (Arc<str>, Option<Arc<str>>, Option<Arc<str>>);
 
 #[derive(Default)]
 struct Sums {
@@ -56,22 +47,29 @@ struct Sums {
     working_calls: u64,
 }
 
-struct Group {
-    key: Key,
-    sums: Sums,
-    /// The thread and the end of its last call that was not inside another of its calls.
-    reached: Option<(Option<i64>, i64)>,
+/// The sums of one process.
+#[derive(Default)]
+struct Groups {
+    all: Vec<(Key, Sums)>,
+    by_key: HashMap<Key, usize>,
 }
 
-/// The operator that each label of a process's ranges names, if any.
-pub fn names(ranges: &Ranges) -> Vec<Option<Arc<str>>> {
-    naming::by_label(&ranges.labels, ranges.all().iter().map(|range| range.label))
+impl Groups {
+    fn position(&mut self, operation: &Operation) -> Result<usize> {
+        let key = (operation.name.clone(), operation.shapes.clone(), operation.types.clone());
+        self.by_key.try_reserve(1)?;
+        let position = *self.by_key.entry(key.clone()).or_insert(self.all.len());
+        if position == self.all.len() {
+            self.all.try_push((key, Sums::default()))?;
+        }
+        Ok(position)
+    }
 }
 
 /// Over the processes of one pass, with the most GPU time first.
 pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
     let mut all = HashMap::<Key, Sums>::default();
-    for (_, Group { key, sums, .. }) in selection.one_pass()?.collect(groups)? {
+    for (_, (key, sums)) in selection.one_pass()?.collect(groups)? {
         all.try_reserve(1)?;
         let total = all.entry(key).or_default();
         total.calls += sums.calls;
@@ -82,7 +80,11 @@ pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
         total.working_calls += sums.working_calls;
     }
     let mut rows = Vec::new();
-    for (Key { name, shapes, types, flops }, sums) in all {
+    for ((name, shapes, types), sums) in all {
+        let json = |text: &Option<Arc<str>>| {
+            text.as_ref().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default()
+        };
+        let flops = flops::of_call(&name, &json(&shapes), &json(&types));
         let rate = |flops| flops as f64 * sums.working_calls as f64 / sums.total_gpu_time as f64;
         rows.try_push(Row {
             name,
@@ -106,91 +108,46 @@ pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
 }
 
 /// The operators of one process that are in its window.
-fn groups(reader: &Reader) -> Result<Vec<Group>> {
-    let ranges = Ranges::with_operators(reader)?;
-    let names = names(&ranges);
-    let name = |range: &Range| names[range.label as usize].as_ref();
-    let mut calls = ranges.all().iter().filter_map(|range| Some((range, name(range)?))).peekable();
-    if calls.peek().is_none() {
+fn groups(reader: &Reader) -> Result<Vec<(Key, Sums)>> {
+    let mut operators = Operators::read(reader)?;
+    let tree = operators.nesting.tree.clone();
+    if !tree.nodes().iter().any(|node| operators.nesting.has(node)) {
         return Ok(Vec::new());
     }
-    let mut launched = Launched::read(reader)?;
-    let is_recorded = |label: &Arc<Label>| label.domain.as_deref() == Some(domain::OPERATORS);
-    let arguments = (ranges.labels.iter().any(is_recorded))
-        .then(|| ArgumentKeys::read(reader, Domains::Only(domain::OPERATORS.into())))
-        .transpose()?;
-
-    let (mut groups, mut by_key) = (Vec::<Group>::new(), HashMap::<Key, usize>::default());
-    let (mut by_ids, mut grouped) = (HashMap::default(), Vec::new());
-    for (range, name) in calls {
-        if grouped.len() % 4096 == 0 {
+    let (mut launched, mut groups) = (Launched::read(reader)?, Groups::default());
+    let admit = |node: NodeId| {
+        reader.window.map_or(Some(tree[node].span), |it| it.admit(tree[node].span, None))
+    };
+    // For each group, the thread and the end of its last call that was not inside another.
+    let mut reached = HashMap::<usize, (ThreadId, i64)>::default();
+    for (id, call) in tree.iter() {
+        if id.index() % 4096 == 0 {
             reader.workers.advance(0)?;
         }
-        let whole = range.span;
-        let Some(span) = reader.window.map_or(Some(whole), |window| window.admit(whole, None))
-        else {
-            grouped.try_push((range, None))?;
-            continue;
-        };
-        let ids = (range.label, arguments.as_ref().and_then(|keys| keys.of(range)));
-        let index = match by_ids.get(&ids) {
-            Some(index) => *index,
-            None => {
-                let key = key(reader, name, &ranges.labels[range.label as usize], ids.1)?;
-                by_key.try_reserve(1)?;
-                by_ids.try_reserve(1)?;
-                let index = *by_key.entry(key.clone()).or_insert(groups.len());
-                if index == groups.len() {
-                    groups.try_push(Group { key, sums: Sums::default(), reached: None })?;
-                }
-                *by_ids.entry(ids).or_insert(index)
-            }
-        };
-        grouped.try_push((range, Some(index)))?;
-        let Group { sums, reached, .. } = &mut groups[index];
+        let Some(span) = admit(id).filter(|_| operators.nesting.has(call)) else { continue };
+        let group = groups.position(operators.operation(reader, id)?)?;
+        let sums = &mut groups.all[group].1;
         sums.calls += 1;
         // An operator that calls itself would count its time twice.
-        if !reached.is_some_and(|(thread, end)| thread == range.thread && whole.end <= end) {
-            *reached = Some((range.thread, whole.end));
-            let work = launched.inside(range.opening());
+        if reached
+            .get(&group)
+            .is_none_or(|(thread, end)| *thread != call.thread || *end < call.span.end)
+        {
+            reached.try_reserve(1)?;
+            reached.insert(group, (call.thread, call.span.end));
+            let work = launched.inside(id);
             sums.host_time += span.length();
             sums.total_gpu_time += work.time;
             sums.working_calls += u64::from(work.kernels > 0);
         }
     }
-    add_direct_work(&mut groups, &grouped, &launched)?;
-    Ok(groups)
-}
-
-/// Gives each launch to the innermost call around it. One outside the window has no group.
-fn add_direct_work(
-    groups: &mut [Group],
-    calls: &[(&Range, Option<usize>)],
-    launched: &Launched,
-) -> Result<()> {
-    let (mut unopened, mut open) = (calls.iter().peekable(), Vec::new());
-    for (moment, work) in launched.each() {
-        while let Some(call) = unopened.next_if(|(range, _)| range.opening() <= moment) {
-            open.try_push(*call)?;
-        }
-        while open.pop_if(|(range, _)| range.has_closed(moment)).is_some() {}
-        if let Some((_, Some(group))) = open.last() {
-            groups[*group].sums.kernels += work.kernels;
-            groups[*group].sums.gpu_time += work.time;
+    for (launcher, work) in launched.each() {
+        let innermost = operators.nesting.around(launcher).next();
+        if let Some(call) = innermost.filter(|call| admit(*call).is_some()) {
+            let group = groups.position(operators.operation(reader, call)?)?;
+            groups.all[group].1.kernels += work.kernels;
+            groups.all[group].1.gpu_time += work.time;
         }
     }
-    Ok(())
-}
-
-fn key(reader: &Reader, name: &Arc<str>, label: &Label, arguments: Option<i64>) -> Result<Key> {
-    let text = arguments.map(|key| reader.source.arguments(key)).transpose()?.flatten();
-    room_for_tree(text.as_deref().unwrap_or_default().as_bytes())?;
-    let recorded: Value =
-        text.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
-    let in_message = label.name.as_deref().and_then(naming::shapes_in_message);
-    let shapes = in_message.as_ref().unwrap_or(&recorded["Input Dims"]);
-    let types = &recorded["Input type"];
-    let json = |list: &Value| list.is_array().then(|| list.to_string());
-    let flops = flops::of_call(name, shapes, types);
-    Ok(Key { name: name.clone(), shapes: json(shapes), types: json(types), flops })
+    Ok(groups.all)
 }

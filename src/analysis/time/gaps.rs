@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::utilization::GpuWork;
-use crate::execution::gpu_work::Timeline;
+use super::utilization::Wall;
+use crate::execution::gpu_work::GpuWork;
 use crate::trace::event::intervals;
 use crate::trace::reader::launches::Launches;
 use crate::trace::{LabelId, Span};
@@ -35,7 +35,7 @@ impl Gap {
 
 /// Gives them in batches, by GPU and in order of time.
 pub struct Gaps {
-    timeline: Arc<Timeline>,
+    work: Arc<GpuWork>,
     launches: Option<Arc<Launches>>,
     wall: Span,
     /// Those that are not done, the last first.
@@ -46,10 +46,10 @@ pub struct Gaps {
 }
 
 impl Gaps {
-    pub fn new(work: &GpuWork, launches: Option<Arc<Launches>>) -> Self {
-        let gpus = work.timeline.by_gpu.keys().rev().filter(|_| work.wall.is_some());
-        let (gpus, wall) = (gpus.copied().collect(), work.wall.unwrap_or(Span::UNTIMED));
-        Self { timeline: work.timeline.clone(), launches, wall, gpus, next: 0, latest: 0 }
+    pub fn new(wall: &Wall, launches: Option<Arc<Launches>>) -> Self {
+        let gpus = wall.work.by_gpu().map(|(gpu, _)| gpu).rev().filter(|_| wall.span.is_some());
+        let (gpus, span) = (gpus.collect(), wall.span.unwrap_or(Span::UNTIMED));
+        Self { work: wall.work.clone(), launches, wall: span, gpus, next: 0, latest: 0 }
     }
 }
 
@@ -58,7 +58,7 @@ impl Iterator for Gaps {
 
     fn next(&mut self) -> Option<Vec<Gap>> {
         let (gpu, mut gaps) = (*self.gpus.last()?, Vec::with_capacity(BATCH));
-        let (all, paused) = (&self.timeline.by_gpu[&gpu], &self.timeline.paused);
+        let (all, paused) = (self.work.on(gpu), &self.work.paused);
         while gaps.len() < BATCH {
             let previous = &all[self.latest];
             let Some(next) = all.get(self.next).filter(|_| previous.span.end < self.wall.end)
@@ -70,7 +70,7 @@ impl Iterator for Gaps {
             let whole = Span { start: previous.span.end, end: next.span.start };
             let span = whole.clip(self.wall);
             if span.start < span.end {
-                let id = next.launch_id.map(i64::from);
+                let id = next.launch_id();
                 let launch = self.launches.as_ref().and_then(|launches| launches.find(id));
                 let gap = Gap {
                     gpu,

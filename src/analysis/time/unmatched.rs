@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::utilization::GpuWork;
+use super::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::trace::event::runtime_calls::Effect;
@@ -31,9 +31,9 @@ pub struct Unmatched {
 }
 
 impl Unmatched {
-    pub fn read(reader: &Reader, work: &GpuWork) -> Result<Self> {
+    pub fn read(reader: &Reader, wall: &Wall) -> Result<Self> {
         let (launches, labels) = (reader.launches()?, reader.labels.all());
-        let effects = try_collect(labels.iter().map(|label| Effect::of(label)))?;
+        let effects = Effect::by_label(&labels)?;
         let (calls, mut found) = (launches.all(), Self::default());
         let effect = |call: &Launch| effects[call.label as usize];
         if !calls.iter().any(|call| effect(call).is_some_and(Effect::launches_kernels)) {
@@ -41,14 +41,14 @@ impl Unmatched {
         }
         let mut has_work = try_collect(calls.iter().map(|_| false))?;
         let mut of_other_calls = 0;
-        for activities in work.timeline.by_gpu.values() {
+        for (_, activities) in wall.work.by_gpu() {
             let (mut is_early, mut earlier) = (true, (0, 0));
             for activity in activities {
                 let is_kernel = labels[activity.label as usize].kind == Kind::Kernel;
-                match launches.position(activity.launch_id.map(i64::from)) {
+                match launches.position(activity.launch_id()) {
                     Some(call) => (has_work[call], is_early) = (true, is_early && !is_kernel),
                     None if is_kernel && is_early => {
-                        let time = work.wall.map_or(0, |wall| activity.span.clip(wall).length());
+                        let time = wall.span.map_or(0, |wall| activity.span.clip(wall).length());
                         earlier = (earlier.0 + u64::from(time > 0), earlier.1 + time);
                     }
                     None => of_other_calls += u64::from(is_kernel),

@@ -3,31 +3,38 @@
 use std::sync::Arc;
 
 use crate::base::error::Result;
-use crate::execution::gpu_work::{Activity, Class, Timeline};
+use crate::execution::gpu_work::{Activity, Class, GpuWork};
 use crate::trace::event::intervals;
 use crate::trace::event::span::nanoseconds;
 use crate::trace::window::Mode;
 use crate::trace::{OfProcess, Reader, Selection, Span};
 
+/// The time that is looked at in a process, with its GPU work.
 #[derive(Clone)]
-pub struct GpuWork {
-    pub timeline: Arc<Timeline>,
-    /// The time that is looked at. None if there is none.
+pub struct Wall {
+    pub work: Arc<GpuWork>,
+    /// None if there is none.
     pub extent: Option<Span>,
     /// The same, unless the process's times give no timeline. Nothing is measured without it.
-    pub wall: Option<Span>,
+    pub span: Option<Span>,
 }
 
 pub struct Utilization {
     pub gpu: i64,
     pub wall: i64,
+    pub busy: Busy,
+    pub summed: i64,
+}
+
+/// A GPU's busy time. Compute hides collectives, and both hide copies.
+#[derive(Clone, Copy, Default)]
+pub struct Busy {
+    pub all: i64,
     pub compute: i64,
     /// The part of `compute` in which only kernels of the category `copy` ran.
     pub copy_kernels: i64,
-    pub exposed_communication: i64,
-    pub exposed_copy: i64,
-    pub busy: i64,
-    pub summed: i64,
+    pub communication: i64,
+    pub copies: i64,
 }
 
 pub struct Bucket {
@@ -39,91 +46,89 @@ pub struct Bucket {
     pub busy: i128,
 }
 
-/// The length of a union of spans that are added in order of start.
+/// The lengths of the unions of some work that is added in order of start, and how far each reaches:
+/// of compute, of all kernels, of those that are no copies, and of all work.
 #[derive(Clone, Copy)]
-struct Cover {
-    length: i64,
-    reach: i64,
-}
+pub struct Unions([(u64, i64); 4]);
 
-impl Cover {
+impl Unions {
+    pub const EMPTY: Self = Self([(0, i64::MIN); 4]);
+
     #[inline]
-    fn add(&mut self, span: Span) {
-        let end = span.end.max(self.reach);
-        self.length += end - span.start.max(self.reach);
-        self.reach = end;
+    pub fn add(&mut self, class: Class, span: Span) {
+        let counts = match class {
+            Class::Compute => [true; 4],
+            Class::CopyKernel => [true, true, false, true],
+            Class::Collective => [false, true, true, true],
+            Class::Copy => [false, false, false, true],
+        };
+        for ((length, reach), _) in self.0.iter_mut().zip(counts).filter(|(_, counts)| *counts) {
+            let end = span.end.max(*reach);
+            *length += end.abs_diff(span.start.max(*reach));
+            *reach = end;
+        }
+    }
+
+    /// Without what runs on past a time at which all of the work had started.
+    pub fn until(self, time: i64) -> Self {
+        Self(self.0.map(|(length, reach)| (length - reach.max(time).abs_diff(time), time)))
+    }
+
+    /// What they have gained since an earlier state, which must fit.
+    pub fn since(self, earlier: Self) -> Busy {
+        let [compute, kernels, others, all] =
+            [0, 1, 2, 3].map(|at| (self.0[at].0 - earlier.0[at].0) as i64);
+        let (communication, copies) = (kernels - compute, all - kernels);
+        Busy { all, compute, copy_kernels: kernels - others, communication, copies }
     }
 }
 
-impl GpuWork {
-    pub fn read(reader: &Reader, with_launch_ids: bool) -> Result<Self> {
+impl Wall {
+    pub fn read(reader: &Reader, with_origins: bool) -> Result<Self> {
         let goes_by_launch = reader.goes_by_launch()?;
-        let timeline = Timeline::read(reader, with_launch_ids || goes_by_launch)?;
-        let mut wall = None;
+        let work = GpuWork::read(reader, with_origins || goes_by_launch)?;
+        let mut extent = None;
         match reader.window {
-            None => wall = timeline.extent(),
+            None => extent = work.extent(),
             Some(_) if goes_by_launch => {
-                for (gpu, activities) in &timeline.by_gpu {
+                for (gpu, activities) in work.by_gpu() {
                     for work in activities {
-                        if reader
-                            .admit(Some(*gpu), work.span, work.launch_id.map(i64::from))?
-                            .is_some()
-                        {
-                            work.span.widen(&mut wall);
+                        if reader.admit(Some(gpu), work.span, work.launch_id())?.is_some() {
+                            work.span.widen(&mut extent);
                         }
                     }
                     reader.workers.advance(0)?;
                 }
             }
-            Some(window) => wall = Some(window.span).filter(|span| !span.is_reversed()),
+            Some(window) => extent = Some(window.span).filter(|span| !span.is_reversed()),
         }
         // Every length inside the wall then fits too.
-        nanoseconds(wall.map_or(0, Span::length))?;
+        nanoseconds(extent.map_or(0, Span::length))?;
         let has_timeline = reader.has_timeline()?;
-        Ok(Self { timeline, extent: wall, wall: wall.filter(|_| has_timeline) })
+        Ok(Self { work, extent, span: extent.filter(|_| has_timeline) })
     }
 
-    /// The length of a span, less the pauses in it.
-    pub fn recorded(&self, span: Span) -> i128 {
-        intervals::outside(span, &self.timeline.paused).map(Span::length).sum()
+    /// Its length less any pause, or 0 with no GPU work or no timeline.
+    pub fn length(&self) -> i128 {
+        self.span.map_or(0, |span| self.work.recorded(span))
     }
 
     /// Each GPU's activities in the wall and perhaps a few before it, with the wall, if there is one.
     pub fn gpus(&self) -> impl Iterator<Item = (i64, &[Activity], Span)> {
-        let of_gpu = |gpu: &i64| Some((*gpu, self.timeline.near(*gpu, self.wall?), self.wall?));
-        self.timeline.by_gpu.keys().filter_map(of_gpu)
+        let of_gpu = |(gpu, _)| Some((gpu, self.work.near(gpu, self.span?), self.span?));
+        self.work.by_gpu().filter_map(of_gpu)
     }
 
     pub fn utilization(&self) -> Result<Vec<Utilization>> {
-        let Timeline { classes, is_copy_kernel, .. } = &*self.timeline;
         let of_gpu = |(gpu, activities, wall): (i64, &[Activity], Span)| {
-            let [mut compute, mut kernels, mut other_kernels, mut busy] =
-                [Cover { length: 0, reach: wall.start }; 4];
-            let mut summed = 0;
-            for Activity { span, label, .. } in activities {
-                let (span, class) = (span.clip(wall), classes[*label as usize]);
+            let (mut unions, mut summed) = (Unions::EMPTY, 0);
+            for activity in activities {
+                let span = activity.span.clip(wall);
                 summed += span.length();
-                busy.add(span);
-                if class != Class::Copy {
-                    kernels.add(span);
-                    if !is_copy_kernel[*label as usize] {
-                        other_kernels.add(span);
-                    }
-                }
-                if class == Class::Compute {
-                    compute.add(span);
-                }
+                unions.add(self.work.class(activity), span);
             }
-            Ok(Utilization {
-                gpu,
-                wall: self.recorded(wall) as i64,
-                compute: compute.length,
-                copy_kernels: kernels.length - other_kernels.length,
-                exposed_communication: kernels.length - compute.length,
-                exposed_copy: busy.length - kernels.length,
-                busy: busy.length,
-                summed: nanoseconds(summed)?,
-            })
+            let (wall, busy) = (self.length() as i64, unions.since(Unions::EMPTY));
+            Ok(Utilization { gpu, wall, busy, summed: nanoseconds(summed)? })
         };
         self.gpus().map(of_gpu).collect()
     }
@@ -136,7 +141,7 @@ impl GpuWork {
                 gpu,
                 index,
                 span,
-                recorded: self.recorded(span),
+                recorded: self.work.recorded(span),
                 busy,
             })
         })
@@ -147,17 +152,15 @@ impl GpuWork {
 pub fn utilization(selection: &Selection) -> Result<Vec<OfProcess<Utilization>>> {
     let mut rows = Vec::new();
     for (process, window) in selection.windows() {
-        let wall = window.filter(|window| window.mode != Mode::Launched).map(|window| window.span);
-        let wall = wall.filter(|wall| !wall.is_reversed() && nanoseconds(wall.length()).is_ok());
+        let extent =
+            window.filter(|window| window.mode != Mode::Launched).map(|window| window.span);
+        let extent = extent.filter(|it| !it.is_reversed() && nanoseconds(it.length()).is_ok());
         let timing = process.recording.timing.peek();
-        let (Some(_), Some(timing), Some(timeline)) = (wall, timing, Timeline::known(process)?)
-        else {
-            return selection.collect(|reader| GpuWork::read(reader, false)?.utilization());
+        let (Some(_), Some(timing), Some(work)) = (extent, timing, GpuWork::known(process)?) else {
+            return selection.collect(|reader| Wall::read(reader, false)?.utilization());
         };
-        let own =
-            GpuWork { timeline, extent: wall, wall: wall.filter(|_| timing.gives_timeline()) }
-                .utilization();
-        let own = own.map_err(|error| process.recording.blame(error))?;
+        let own = Wall { work, extent, span: extent.filter(|_| timing.gives_timeline()) };
+        let own = own.utilization().map_err(|error| process.recording.blame(error))?;
         rows.extend(own.into_iter().map(|row| (process.clone(), row)));
     }
     Ok(rows)

@@ -117,10 +117,6 @@ impl Source for Opened {
         audit::missing_rows(&self.tables, flaws).into_iter().chain(anonymous).collect()
     }
 
-    fn is_in_memory(&self) -> bool {
-        false
-    }
-
     fn is_unchanged(&self) -> bool {
         !self.is_rewritten() && self.tables.found.version.is_current()
     }

@@ -1,8 +1,12 @@
 //! What the calls of HIP and CUDA do: which launch work, which block the host, and which order
 //! streams.
 
+use std::sync::Arc;
+
 use super::labels::Label;
 use super::span::Span;
+use crate::base::error::Result;
+use crate::base::memory::try_collect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -80,6 +84,10 @@ impl Effect {
         };
         let effect = CALLS.iter().find(|(pattern, _)| matches(pattern))?.1?;
         Some(if effect == Copies && name.contains("Async") { CopiesAsync } else { effect })
+    }
+
+    pub fn by_label(labels: &[Arc<Label>]) -> Result<Vec<Option<Self>>> {
+        try_collect(labels.iter().map(|label| Self::of(label)))
     }
 
     pub fn launches_kernels(self) -> bool {

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::shared::Shared;
 use crate::base::error::Result;
 use crate::base::memory::Grow;
 use crate::base::sync::lock;
 use crate::base::workers::Workers;
 use crate::trace::event::batch::{Batch, Event};
 use crate::trace::source::query::Query;
-use crate::trace::source::{Cursor, EventScan, Source};
+use crate::trace::source::{Cursor, Source};
 
 type Visit<'a, S> = &'a (dyn Fn(&mut S, &mut Batch) -> Result<()> + Sync);
 
@@ -19,19 +18,11 @@ type Visit<'a, S> = &'a (dyn Fn(&mut S, &mut Batch) -> Result<()> + Sync);
 pub struct Events<'a> {
     pub source: &'a dyn Source,
     pub workers: &'a Workers,
-    pub(super) shared: Option<&'a Shared>,
 }
 
 impl<'a> Events<'a> {
     pub fn new(source: &'a dyn Source, workers: &'a Workers) -> Self {
-        Self { source, workers, shared: None }
-    }
-
-    fn scan(self, query: &Query) -> Result<Box<dyn EventScan>> {
-        match self.shared.and_then(|shared| shared.retained(query)) {
-            Some(events) => Ok(events.scan(query, self.source.labels())),
-            None => self.source.events(query),
-        }
+        Self { source, workers }
     }
 
     /// Visits batches on several threads, and gives each thread's state.
@@ -51,7 +42,7 @@ impl<'a> Events<'a> {
         visit: Visit<S>,
         end_part: &(dyn Fn(&mut S, usize) -> Result<()> + Sync),
     ) -> Result<Vec<S>> {
-        let scan = self.scan(query)?;
+        let scan = self.source.events(query)?;
         let start = || Ok((start(), scan.cursor()?, Batch::default()));
         let read = |(state, cursor, batch): &mut (S, Box<dyn Cursor>, Batch), part| {
             cursor.seek(part);
@@ -132,7 +123,7 @@ pub struct Stream {
 impl Stream {
     pub fn open(events: Events, query: Query) -> Result<Self> {
         let was_rewritten = events.source.is_rewritten();
-        let scan = events.scan(&query)?;
+        let scan = events.source.events(&query)?;
         let (cursor, parts) = (scan.cursor()?, 0..scan.parts());
         Ok(Self { query, cursor, parts, was_rewritten, batch: Batch::default() })
     }

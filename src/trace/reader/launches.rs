@@ -10,6 +10,7 @@ use crate::base::budget::Weigh;
 use crate::base::error::Result;
 use crate::base::id_index::IdIndex;
 use crate::base::memory::{Grow, try_collect};
+use crate::base::workers::Workers;
 use crate::trace::event::batch::Field;
 use crate::trace::event::labels::{Kind, LabelId, domain};
 use crate::trace::event::span::Span;
@@ -41,12 +42,11 @@ pub struct LaunchingRange {
     pub range_id: i64,
     pub span: Span,
     pub thread: Option<i64>,
-    pub label: LabelId,
 }
 
 pub struct LaunchingRanges {
     /// In order of launch id.
-    pub all: Vec<LaunchingRange>,
+    all: Vec<LaunchingRange>,
     /// The shortest one that holds the reader's whole window.
     around_window: Option<LaunchingRange>,
     /// The starts of the work that names no range, though its thread was in one from the window's
@@ -64,7 +64,6 @@ impl LaunchingRanges {
                 range_id: range.get(Field::Id).unwrap_or(range.row),
                 span: range.span,
                 thread: range.get(Field::Thread),
-                label: range.label,
             }))
         })?;
         let key = |range: &LaunchingRange| (range.launch_id, range.span, range.range_id);
@@ -140,12 +139,16 @@ impl Launches {
     pub fn read(events: Events) -> Result<Self> {
         let query = Query::of(Kind::Region).in_domains(Domains::Calls);
         let query = query.with(&[Field::Thread, Field::Launch]).naming(Naming::WithoutMessages);
-        let mut launches = events.collect(&query, |call| {
+        let launches = events.collect(&query, |call| {
             let (span, thread, label) = (call.span, call.get(Field::Thread), call.label);
             Ok(call.launch_id().map(|id| Launch { id, span, thread, label }))
         })?;
+        Self::new(launches, events.workers)
+    }
+
+    pub fn new(mut launches: Vec<Launch>, workers: &Workers) -> Result<Self> {
         let key = |launch: &Launch| (launch.id, launch.span, launch.thread);
-        events.workers.sort(&mut launches, &|a, b| key(a).cmp(&key(b)))?;
+        workers.sort(&mut launches, &|a, b| key(a).cmp(&key(b)))?;
         let index = IdIndex::new(&launches, |launch| launch.id)?;
         Ok(Self(launches, index))
     }

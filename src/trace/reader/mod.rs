@@ -28,7 +28,7 @@ use self::launches::{Launch, Launches, LaunchingRanges};
 use self::process::Process;
 use self::shared::Shared;
 use self::step_edges::{Scope, StepRange};
-use super::event::batch::{Batch, Event, Field};
+use super::event::batch::{Batch, Event};
 use super::event::labels::{Kind, Labels};
 use super::event::pauses;
 use super::event::runtime_calls::Effect;
@@ -36,11 +36,9 @@ use super::event::span::Span;
 use super::source::Source;
 use super::source::query::Query;
 use super::source::readings::Sample;
-use super::store::retained::{Chunk, Retained};
 use super::window::{Mode, Window};
 use crate::base::budget::Weigh;
 use crate::base::error::Result;
-use crate::base::memory::Grow;
 use crate::base::sync::Lazy;
 use crate::base::workers::Workers;
 
@@ -108,7 +106,7 @@ impl Reader {
     /// All of its events, whatever the window.
     #[inline]
     pub fn events(&self) -> Events<'_> {
-        Events { source: &*self.source, workers: &self.workers, shared: Some(&self.shared) }
+        Events::new(&*self.source, &self.workers)
     }
 
     /// Something that is made once for the whole recording, whatever the window, and kept for later
@@ -122,37 +120,15 @@ impl Reader {
             return Ok(known);
         }
         let made = self.shared.get(variant, make)?;
-        self.keep_shared().map(|()| made)
+        if self.source.is_unchanged() {
+            self.process.recording.shared.put(&self.shared)?;
+        }
+        Ok(made)
     }
 
     /// The same, if it was made before.
     pub fn known<T: Send + Sync + 'static>(&self, variant: u64) -> Option<Arc<T>> {
         self.shared.peek(variant)
-    }
-
-    fn keep_shared(&self) -> Result<()> {
-        let is_valid = self.source.is_unchanged();
-        if is_valid { self.process.recording.shared.put(&self.shared) } else { Ok(()) }
-    }
-
-    /// Decodes events on all threads and keeps them with these fields, ahead of several scans.
-    pub fn retain(&self, kind: Kind, fields: &[Field]) -> Result<()> {
-        let query = Query::of(kind).with(fields);
-        if self.source.is_in_memory() || self.shared.retained(&query).is_some() {
-            return Ok(());
-        }
-        let mut chunks = Vec::new();
-        let pack = |(own, columns): &mut (Vec<Chunk>, _), batch: &mut Batch| {
-            Chunk::of(batch, &query, columns)?.map_or(Ok(()), |chunk| own.try_push(chunk))
-        };
-        self.events().fold_in_order(&query, &pack, &mut |(own, _)| chunks.try_drain(own))?;
-        self.shared.retain(Retained { kind, fields: query.fields, chunks });
-        self.keep_shared()
-    }
-
-    /// Retains the host's events, for one who needs both its calls and its ranges.
-    pub fn retain_regions(&self) -> Result<()> {
-        self.retain(Kind::Region, &[Field::Id, Field::Thread, Field::Launch])
     }
 
     pub fn agents(&self) -> Result<&Arc<Agents>> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::outline::Outline;
 use super::shared::Shared;
-use crate::base::budget::Spilling;
+use crate::base::budget::Kept;
 use crate::base::error::{Error, Result};
 use crate::base::sync::Lazy;
 use crate::base::workers::Workers;
@@ -87,7 +87,7 @@ pub struct Recording {
     pub(super) pauses: Lazy<Vec<Span>>,
     pub(super) fingerprint: Lazy<u64>,
     pub(super) outline: Lazy<Outline>,
-    pub(super) shared: Spilling<Shared>,
+    pub(super) shared: Kept<Shared>,
 }
 
 impl Recording {
@@ -109,13 +109,13 @@ impl Recording {
             pauses: Lazy::default(),
             fingerprint: Lazy::default(),
             outline: Lazy::default(),
-            shared: Spilling::default(),
+            shared: Kept::default(),
         }
     }
 
     /// With what earlier queries have worked out, if that still holds.
     pub(super) fn open(&self, workers: &Arc<Workers>) -> Result<(Box<dyn Source>, Arc<Shared>)> {
-        let known = self.shared.recall()?;
+        let known = self.shared.peek()?;
         let source = self.opener.open(workers, known.as_ref().map(|known| &known.labels))?;
         let holds = |known: &Arc<Shared>| {
             Arc::ptr_eq(&known.labels, source.labels()) && source.is_unchanged()

@@ -122,11 +122,6 @@ pub trait Source: Send + Sync {
         Vec::new()
     }
 
-    /// Whether a scan costs too little for its events to be worth keeping.
-    fn is_in_memory(&self) -> bool {
-        true
-    }
-
     /// Whether it surely holds what it did when it was found, so that work on it can be kept.
     fn is_unchanged(&self) -> bool {
         true

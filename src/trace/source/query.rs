@@ -12,6 +12,8 @@ pub enum Domains {
     Calls,
     /// Markers and operators.
     Ranges,
+    /// All but Python frames.
+    CallsAndRanges,
 }
 
 impl Domains {
@@ -21,6 +23,7 @@ impl Domains {
             Self::Only(domain) => label.domain.as_deref() == Some(domain),
             Self::Calls => label.is_call(),
             Self::Ranges => label.is_range(),
+            Self::CallsAndRanges => label.is_call() || label.is_range(),
         }
     }
 }

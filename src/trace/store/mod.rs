@@ -1,6 +1,5 @@
 //! Events in memory, packed by column.
 
 pub mod packed;
-pub mod retained;
 pub mod scan;
 pub mod tables;

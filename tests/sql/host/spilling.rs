@@ -80,24 +80,6 @@ fn pc_samples_are_parsed_once() {
 }
 
 #[test]
-fn decoded_events_of_a_database_are_not_decoded_again() {
-    let folder = folder();
-    // The padding makes each scan of the kernels read far more than all else.
-    let padded = "UPDATE rocpd_kernel_dispatch@ SET extdata = zeroblob(3000)";
-    let kernels = trace().each(0..2000, |trace, at| trace.kernel("k", 9 * at + 1..9 * at + 5));
-    let size = kernels.edit(padded).write(folder.path().join("a.db")).metadata().unwrap().len();
-    std::thread::sleep(std::time::Duration::from_millis(60));
-    let read = ".system grep rchar /proc/$PPID/io >> .read";
-    shell(&folder).env(NO_ROOM.0, NO_ROOM.1).run(&format!(
-        "SELECT rocprof_open('.'); SELECT * FROM rocprof_findings;\n{read}
-         SELECT * FROM rocprof_summary; SELECT * FROM rocprof_utilization;\n{read}"
-    ));
-    let read = std::fs::read_to_string(folder.path().join(".read")).unwrap();
-    let read = Vec::from_iter(read.lines().map(|line| line[7..].parse::<u64>().unwrap()));
-    assert!(read[0] > size / 2 && read[1] - read[0] < size / 4, "{read:?} of {size}");
-}
-
-#[test]
 fn with_no_place_to_spill_files_are_parsed_again() {
     let ((folder, files), script) = (ranks(Format::Pytorch), script());
     let within = counting_opens(shell(&folder), &script, &files);

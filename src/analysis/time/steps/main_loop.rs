@@ -11,7 +11,7 @@ use foldhash::{HashMap, HashSet};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::memory::{Grow, try_collect};
-use crate::execution::gpu_work::Timeline;
+use crate::execution::gpu_work::GpuWork;
 use crate::trace::window::anchor::{Anchor, Target};
 use crate::trace::{Kind, LabelId, Reader};
 
@@ -43,7 +43,7 @@ struct Loop {
     covered: usize,
 }
 
-pub fn anchor(reader: &Reader, work: &Timeline) -> Result<Option<Anchor>> {
+pub fn anchor(reader: &Reader, work: &GpuWork) -> Result<Option<Anchor>> {
     let categories: Vec<_> =
         work.labels.iter().map(|label| reader.process.settings.category(label)).collect();
     // Labels of one name are one kernel to a pattern.
@@ -54,7 +54,7 @@ pub fn anchor(reader: &Reader, work: &Timeline) -> Result<Option<Anchor>> {
             counts.then(|| *by_name.entry(&label.name).or_insert(id))
         })
         .collect();
-    let mut gpus: Vec<_> = work.by_gpu.values().collect();
+    let mut gpus: Vec<_> = work.by_gpu().map(|(_, all)| all).collect();
     gpus.sort_by_key(|activities| Reverse(activities.len()));
     for activities in gpus {
         let order = try_collect(activities.iter().filter_map(|work| kernels[work.label as usize]))?;
@@ -175,7 +175,7 @@ fn main_loop(
 }
 
 /// By the kernel's short name, if no other kernel has it.
-fn name(work: &Timeline, label: LabelId) -> Anchor {
+fn name(work: &GpuWork, label: LabelId) -> Anchor {
     let label = &work.labels[label as usize];
     let short = label.short_name().map(|name| Anchor::exactly(Target::Kernel, name));
     let is_own = |anchor: &Anchor| {

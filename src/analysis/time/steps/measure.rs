@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Steps, launch_id};
+use super::Steps;
+use crate::analysis::time::utilization::Unions;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
-use crate::execution::gpu_work::{Activity, Class, Timeline};
+use crate::execution::gpu_work::{Activity, Class, GpuWork};
 use crate::trace::event::span::nanoseconds;
 use crate::trace::reader::step_edges::StepEdges;
 use crate::trace::window::Mode;
@@ -52,13 +53,13 @@ pub fn rows(reader: &Reader, anchor: Option<&str>) -> Result<Vec<Step>> {
     all(reader, &steps, &work)
 }
 
-pub fn all(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Step>> {
+pub fn all(reader: &Reader, steps: &Steps, work: &GpuWork) -> Result<Vec<Step>> {
     let Some(anchor) = &steps.anchor else { return Ok(Vec::new()) };
     let found_by: Arc<str> = anchor.to_string().into();
     let mut rows = Vec::new();
-    for (&gpu, activities) in &work.by_gpu {
-        let count = steps.edges.count(Some(gpu));
-        let mut tallies = tally(reader, &steps.edges, gpu, activities, &work.classes)?;
+    for (gpu, activities) in work.by_gpu() {
+        let count = steps.numbering.count(Some(gpu));
+        let mut tallies = tally(reader, &steps.numbering, gpu, activities, &work.classes)?;
         if anchor.target == Target::Marker {
             // The last marker ends its step, whatever runs later.
             tallies[count + 1].extent = None;
@@ -71,7 +72,7 @@ pub fn all(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Step>>
         let mut times = try_collect(spans.iter().flat_map(|(_, span)| [span.start, span.end]))?;
         times.sort_unstable();
         times.dedup();
-        let covered = covered_until(&times, activities, &work.classes)?;
+        let covered = unions_until(&times, activities, work)?;
         let until = |time| covered[times.partition_point(|other| *other < time)];
         let usual = most_common(spans.iter().map(|(number, _)| tallies[*number].kernels))?;
         for (number, span) in spans {
@@ -81,8 +82,7 @@ pub fn all(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Step>>
             }
             let (before, after) = (until(span.start), until(span.end));
             let duration_ns = nanoseconds(span.length())?;
-            let [compute, kernels, busy] =
-                [0, 1, 2].map(|level| (after[level] - before[level]) as i64);
+            let busy = after.since(before);
             rows.try_push(Step {
                 agent: gpu,
                 step_number: number as i64,
@@ -90,10 +90,10 @@ pub fn all(reader: &Reader, steps: &Steps, work: &Timeline) -> Result<Vec<Step>>
                 end_ns: span.end,
                 duration_ns,
                 kernels: tally.kernels,
-                busy_ns: busy,
-                compute_ns: compute,
-                idle_ns: duration_ns - busy,
-                exposed_comm_ns: kernels - compute,
+                busy_ns: busy.all,
+                compute_ns: busy.compute,
+                idle_ns: duration_ns - busy.all,
+                exposed_comm_ns: busy.communication,
                 steady: Some(tally.kernels) == usual,
                 found_by: found_by.clone(),
             })?;
@@ -134,7 +134,7 @@ fn tally(
     for chunk in activities.chunks(CHUNK) {
         reader.workers.advance(0)?;
         for activity in chunk {
-            let (span, launch_id) = (activity.span, launch_id(activity));
+            let (span, launch_id) = (activity.span, activity.launch_id());
             // Activities are in order of start, so edges on the GPU's clock need no search.
             let place = match edges {
                 Some(edges) => {
@@ -156,25 +156,15 @@ fn tally(
     Ok(tallies)
 }
 
-/// For each of some ascending times, how long work up to each class has run until then.
-fn covered_until(
-    times: &[i64],
-    activities: &[Activity],
-    classes: &[Class],
-) -> Result<Vec<[u64; 3]>> {
-    let (mut covered, mut reach, mut rest) = ([0u64; 3], [i64::MIN; 3], activities);
+/// For each of some ascending times, how long the work has run until then.
+fn unions_until(times: &[i64], mut rest: &[Activity], work: &GpuWork) -> Result<Vec<Unions>> {
+    let mut unions = Unions::EMPTY;
     try_collect(times.iter().map(|&time| {
-        while let Some((next, later)) =
-            rest.split_first().filter(|(next, _)| next.span.start < time)
-        {
-            for level in classes[next.label as usize] as usize..3 {
-                let end = next.span.end.max(reach[level]);
-                covered[level] += end.abs_diff(next.span.start.max(reach[level]));
-                reach[level] = end;
-            }
-            rest = later;
+        while let Some(next) = rest.first().filter(|next| next.span.start < time) {
+            unions.add(work.class(next), next.span);
+            rest = &rest[1..];
         }
-        [0, 1, 2].map(|level| covered[level] - reach[level].max(time).abs_diff(time))
+        unions.until(time)
     }))
 }
 

@@ -11,8 +11,8 @@ pub use self::measure::{Step, rows};
 use crate::analysis::events::matches;
 use crate::base::error::{Error, Result, error};
 use crate::base::memory::{Grow, try_collect};
-use crate::execution::gpu_work::{Activity, Timeline};
-use crate::trace::reader::step_edges::StepEdges;
+use crate::execution::gpu_work::{Activity, GpuWork};
+use crate::trace::reader::step_edges::Numbering;
 use crate::trace::window::Mode;
 use crate::trace::window::anchor::{Anchor, Target};
 use crate::trace::{Reader, Selection, Span};
@@ -80,22 +80,23 @@ impl Steps {
         reader: &Reader,
         anchor: Option<&str>,
         with_launch_ids: bool,
-    ) -> Result<(Self, Arc<Timeline>)> {
+    ) -> Result<(Self, Arc<GpuWork>)> {
         let given = anchor.or(reader.process.settings.anchor.as_deref());
         let given = given.map(Anchor::parse).transpose()?;
         let on_host = given.clone().unwrap_or(Anchor::new(Target::Marker, PROFILER_STEPS)?);
         let edges = host_edges(reader, &on_host, given.is_some())?;
-        let work = Timeline::read(reader, with_launch_ids || !edges.is_empty())?;
-        let new = |step_edges, anchor| Self { edges: Arc::new(step_edges), anchor, spans: vec![] };
+        let work = GpuWork::read(reader, with_launch_ids || !edges.is_empty())?;
+        let new =
+            |numbering, anchor| Self { numbering: Arc::new(numbering), anchor, spans: vec![] };
         if !edges.is_empty() {
             let calls = reader.launches()?.clone();
-            let mut ids = work.by_gpu.values().flatten().filter_map(launch_id);
+            let mut ids = work.all.iter().filter_map(Activity::launch_id);
             let names_range = ids.any(|id| calls.find(Some(id)).is_none());
             let ranges = names_range.then(|| reader.launching_ranges().cloned()).transpose()?;
-            let steps = new(StepEdges::Launched { edges, calls, ranges }, Some(on_host));
-            let has_step = |work| steps.number_of(None, 0, launch_id(work)).is_some();
+            let steps = new(Numbering::Launched { edges, calls, ranges }, Some(on_host));
+            let has_step = |work: &Activity| steps.number_of(None, 0, work.launch_id()).is_some();
             // The profiler's ranges are of no use where no launch was traced.
-            if given.is_some() || work.by_gpu.values().flatten().any(has_step) {
+            if given.is_some() || work.all.iter().any(has_step) {
                 return Ok((steps, work));
             }
         }
@@ -104,10 +105,6 @@ impl Steps {
         let edges = anchor.as_ref().map(|anchor| kernel_edges(&work, anchor)).transpose()?;
         Ok((new(StepEdges::Started(edges.unwrap_or_default()), anchor), work))
     }
-}
-
-fn launch_id(work: &Activity) -> Option<i64> {
-    work.launch_id.map(i64::from)
 }
 
 /// The starts of the matching markers or calls, and the end of the last marker.
@@ -129,7 +126,7 @@ fn host_edges(reader: &Reader, anchor: &Anchor, may_be_name: bool) -> Result<Vec
 }
 
 /// The starts of the matching kernels, on each GPU that has some.
-fn kernel_edges(work: &Timeline, anchor: &Anchor) -> Result<BTreeMap<i64, Vec<i64>>> {
+fn kernel_edges(work: &GpuWork, anchor: &Anchor) -> Result<BTreeMap<i64, Vec<i64>>> {
     let verdicts = |anchor: &Anchor| -> Vec<bool> {
         let is_kernel = anchor.target == Target::Kernel;
         work.labels.iter().map(|label| is_kernel && anchor.matches(label)).collect()
@@ -139,11 +136,11 @@ fn kernel_edges(work: &Timeline, anchor: &Anchor) -> Result<BTreeMap<i64, Vec<i6
         is_match = verdicts(&name);
     }
     let mut by_gpu = BTreeMap::new();
-    for (gpu, activities) in &work.by_gpu {
+    for (gpu, activities) in work.by_gpu() {
         let matching = activities.iter().filter(|activity| is_match[activity.label as usize]);
         let mut edges = try_collect(matching.map(|activity| activity.span.start))?;
         edges.dedup();
-        by_gpu.extend((!edges.is_empty()).then_some((*gpu, edges)));
+        by_gpu.extend((!edges.is_empty()).then_some((gpu, edges)));
     }
     Ok(by_gpu)
 }

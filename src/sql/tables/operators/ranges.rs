@@ -14,6 +14,7 @@ pub fn table() -> Table<OfProcess<Row>> {
         columns: per_process(all_columns()),
         rows: Rows::Streamed(|connection, request| {
             let wanted = Wanted {
+                nesting: request.uses(&["parent_id", "depth", "self_ns"]),
                 work: request.uses(&["kernels", "gpu_ns", "gpu_start_ns", "gpu_end_ns"]),
                 process_work: request.uses(&["process_kernels", "process_gpu_ns"]),
                 is_operator: request.uses(&["is_operator"]),

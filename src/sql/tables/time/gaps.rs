@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use crate::analysis::time::gaps::{Gap, Gaps};
 use crate::analysis::time::host_activity::HostActivity;
-use crate::analysis::time::utilization::GpuWork;
+use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
 use crate::sql::tables::common::{Table, per_process, trace_arguments};
 use crate::sqlite::table::{Column, Partition, Rows, columns, extra, identity};
@@ -73,14 +73,11 @@ fn name(label: &Option<Arc<Label>>) -> Option<&Arc<str>> {
 }
 
 fn rows(reader: &Reader, wanted: Wanted) -> Result<impl Iterator<Item = Row> + use<>> {
-    if wanted.activity {
-        reader.retain_regions()?;
-    }
-    let launches = wanted.cause.then(|| reader.launches().cloned()).transpose()?;
     let host = wanted.activity.then(|| HostActivity::read(reader)).transpose()?;
-    let work = GpuWork::read(reader, wanted.cause)?;
-    Ok(Gaps::new(&work, launches).flatten().map(move |gap| {
-        let label = |id| wanted.names.then(|| work.timeline.labels[id as usize].clone());
+    let launches = wanted.cause.then(|| reader.launches().cloned()).transpose()?;
+    let wall = Wall::read(reader, wanted.cause)?;
+    Ok(Gaps::new(&wall, launches).flatten().map(move |gap| {
+        let label = |id| wanted.names.then(|| wall.work.labels[id as usize].clone());
         let activity = host.as_ref().and_then(|host| host.during(gap.thread, gap.span));
         Row { gap, previous: label(gap.previous), next: label(gap.next), activity }
     }))

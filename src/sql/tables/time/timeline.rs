@@ -1,4 +1,4 @@
-use crate::analysis::time::utilization::{Bucket, GpuWork};
+use crate::analysis::time::utilization::{Bucket, Wall};
 use crate::base::error::bail;
 use crate::base::limits;
 use crate::base::memory::try_collect;
@@ -36,9 +36,9 @@ pub fn table() -> Table<OfProcess<Bucket>> {
                 );
             }
             Ok(Box::new(
-                connection.selection(request)?.stream(move |reader| {
-                    try_collect(GpuWork::read(reader, false)?.buckets(buckets))
-                }),
+                connection
+                    .selection(request)?
+                    .stream(move |reader| try_collect(Wall::read(reader, false)?.buckets(buckets))),
             ))
         }),
         partition: Some(Partition {

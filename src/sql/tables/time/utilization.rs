@@ -17,21 +17,21 @@ pub fn table() -> Table<OfProcess<Utilization>> {
             wall_ns Integer "From the process's first GPU work to its last, or the window, \
                 excluding time when recording was paused"
                 => row.wall,
-            busy_ns Integer "The time with any kernel or copy running" => row.busy,
+            busy_ns Integer "The time with any kernel or copy running" => row.busy.all,
             busy_percent Real "That as a percentage of the wall time"
-                => percent(row.busy.into(), row.wall.into()),
+                => percent(row.busy.all.into(), row.wall.into()),
             compute_ns Integer "The time with a kernel other than a collective running"
-                => row.compute,
+                => row.busy.compute,
             exposed_comm_ns Integer "The time with collectives and no compute"
-                => row.exposed_communication,
-            exposed_copy_ns Integer "The time with copies and no kernel" => row.exposed_copy,
-            idle_ns Integer "The time with nothing running" => row.wall - row.busy,
+                => row.busy.communication,
+            exposed_copy_ns Integer "The time with copies and no kernel" => row.busy.copies,
+            idle_ns Integer "The time with nothing running" => row.wall - row.busy.all,
             summed_ns Integer "The summed durations of its kernels and copies, including overlap"
                 => row.summed,
         ].into_iter().chain(extra(columns![row: Utilization;
             copy_kernel_ns Integer "The part of `compute_ns` in which only kernels of the category \
                 `copy` ran"
-                => row.copy_kernels,
+                => row.busy.copy_kernels,
         ])).collect()),
         rows: Rows::Listed(|connection, request| {
             connection.cached(request, (), utilization::utilization)
