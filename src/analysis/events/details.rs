@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::analysis::time::steps::Steps;
+use crate::analysis::time::steps::kinds::Kinds;
 use crate::base::error::Result;
 use crate::execution::launchers::Launchers;
 use crate::execution::operators::Operators;
@@ -22,6 +23,7 @@ pub struct Wanted {
     pub operator: bool,
     pub marker_path: bool,
     pub step: bool,
+    pub step_kind: bool,
 }
 
 #[derive(Default)]
@@ -34,6 +36,7 @@ pub struct Details {
     pub operator: Option<Arc<str>>,
     pub marker_path: Option<String>,
     pub step: Option<i64>,
+    pub step_kind: Option<Arc<str>>,
 }
 
 /// Finds the details of one kind of event.
@@ -45,7 +48,8 @@ pub struct Finder {
     launchers: Option<Arc<Launchers>>,
     operators: Option<Operators>,
     markers: Option<Nesting>,
-    steps: Option<Steps>,
+    steps: Option<Arc<Steps>>,
+    kinds: Option<Arc<Kinds>>,
 }
 
 impl Finder {
@@ -60,6 +64,11 @@ impl Finder {
         let operators = wanted.operator.then(|| Operators::read(reader)).transpose()?;
         let markers = launchers.as_ref().filter(|_| wanted.marker_path).map(|it| it.tree.markers());
         let steps = wanted.step.then(|| Steps::read(reader, None)).transpose()?;
+        let kinds = steps
+            .as_ref()
+            .filter(|_| wanted.step_kind)
+            .map(|it| Kinds::read(reader, it))
+            .transpose()?;
         let (categories, host_sides) = Default::default();
         Ok(Some(Box::new(Self {
             kind,
@@ -70,6 +79,7 @@ impl Finder {
             operators,
             markers: markers.transpose()?,
             steps,
+            kinds,
         })))
     }
 
@@ -113,6 +123,8 @@ impl Finder {
         if let Some(steps) = &self.steps {
             let gpu = reader.agents()?.gpu_of(reader.events(), self.kind, event)?;
             details.step = steps.number_of(gpu, event.recorded_start(), event.launch_id());
+            let kind = |kinds: &Arc<Kinds>| kinds.name(gpu?, details.step? as usize).cloned();
+            details.step_kind = self.kinds.as_ref().and_then(kind);
         }
         Ok(details)
     }

@@ -8,31 +8,45 @@ use crate::base::error::{Error, Result, error};
 use crate::base::memory::{Grow, concatenate, try_collect};
 use crate::base::sync::lock;
 use crate::base::text;
-use crate::execution::tree::Tree;
+use crate::execution::tree::{Node, Tree};
 use crate::trace::source::query::Domains;
 use crate::trace::window::anchor::{Anchor, Target};
-use crate::trace::{Kind, Query, Reader, Selection, Span, domain};
+use crate::trace::{Kind, Label, Query, Reader, Selection, Span, domain};
 
 /// Names that are kept to suggest from when a pattern matches nothing.
 const MOST_SUGGESTIONS: usize = 2000;
 
 /// The matches of a process, whatever the window, in no fixed order.
 pub fn spans(reader: &Reader, anchor: &Anchor) -> Result<Vec<Span>> {
-    let mut parts = Vec::new();
-    for query in queries(anchor.target) {
+    let matches = sorted_out(reader, anchor.target, &|label| anchor.matches(label).then_some(()))?;
+    try_collect(matches.into_iter().map(|(span, ())| span))
+}
+
+/// The events of a target that `sort` has a place for, in no fixed order. It is asked once for each
+/// label.
+pub fn sorted_out<T: Copy + Send>(
+    reader: &Reader,
+    target: Target,
+    sort: &(dyn Fn(&Label) -> Option<T> + Sync),
+) -> Result<Vec<(Span, T)>> {
+    let (mut parts, sort) =
+        (Vec::new(), |label: &Label| target.holds(label).then(|| sort(label))?);
+    for query in queries(target) {
         if let Some(tree) = Tree::known(reader).filter(|_| query.kind == Kind::Region) {
-            let is_match = tree.select(|label| anchor.matches(label))?;
-            let nodes = tree.nodes().iter().filter(|node| is_match[node.label as usize]);
-            parts.push(try_collect(nodes.map(|node| node.span))?);
+            let places = try_collect(tree.labels.iter().map(|label| sort(label)))?;
+            let placed = |node: &Node| Some((node.span, places[node.label as usize]?));
+            let nodes = if places.iter().any(Option::is_some) { tree.nodes() } else { &[] };
+            parts.push(try_collect(nodes.iter().filter_map(placed))?);
             continue;
         }
-        let start = <(Vec<Option<bool>>, Vec<_>)>::default;
-        let states = reader.fold(&query, start, |(verdicts, spans), event| {
-            let verdict = event.slot(verdicts);
-            let matches =
-                *verdict.get_or_insert_with(|| anchor.matches(&reader.labels.get(event.label)));
+        let start = <(Vec<Option<Option<T>>>, Vec<_>)>::default;
+        let states = reader.fold(&query, start, |(places, spans), event| {
+            let place =
+                *event.slot(places).get_or_insert_with(|| sort(&reader.labels.get(event.label)));
             let is_untimed = query.kind == Kind::Kernel && event.span == Span::UNTIMED;
-            if matches && !is_untimed { spans.try_push(event.span) } else { Ok(()) }
+            place
+                .filter(|_| !is_untimed)
+                .map_or(Ok(()), |place| spans.try_push((event.span, place)))
         })?;
         parts.extend(states.into_iter().map(|(_, spans)| spans));
     }

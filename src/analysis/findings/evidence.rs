@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::gap_totals::Idleness;
 use super::observed::{self, Observed, Profile};
 use super::reaches;
-use crate::analysis::time::steps::{self, Step};
+use crate::analysis::time::steps::{self, Step, Steps};
 use crate::analysis::time::unmatched::Unmatched;
 use crate::analysis::time::utilization::{Utilization, Wall};
 use crate::base::error::{Fault, Result};
@@ -84,7 +84,9 @@ impl Evidence {
         let lists = Mutex::new((take(&mut observed.profiles), take(&mut observed.queues)));
         let ((steps, mut idleness), (profiles, queues, utilization)) = reader.workers.both(
             || {
-                let steps = advises.then(|| steps::rows(reader, None)).transpose()?;
+                let steps = advises
+                    .then(|| steps::rows(reader, &*Steps::read(reader, None)?))
+                    .transpose()?;
                 let idleness = (advises || unmatched.is_any_lost())
                     .then(|| Idleness::measure(&wall, &launches, &unmatched));
                 Ok((steps.unwrap_or_default(), idleness.transpose()?.unwrap_or_default()))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::tally::CountAndTime;
-use crate::analysis::time::gaps::{Gap, Gaps};
+use super::tally::Tally;
+use crate::analysis::time::gaps::{Gap, Gaps, LEAST_QUEUED_NS};
 use crate::analysis::time::host_activity::HostActivity;
 use crate::analysis::time::unmatched::Unmatched;
 use crate::analysis::time::utilization::Wall;
@@ -18,9 +18,6 @@ use crate::trace::{Label, Reader, Span};
 
 /// The host's activity is looked up in this many of the longest gaps.
 const MOST_EXPLAINED: usize = 4096;
-
-/// Well above the latency of a launch, or of a wait for another stream.
-const LEAST_QUEUED_NS: i128 = 200_000;
 
 /// The gaps of one GPU that have one cause.
 pub struct Idle {

@@ -124,8 +124,8 @@ fn unexplained_idle(evidence: &Evidence) -> Vec<Finding> {
         }
         let mut detail = format!("The GPU idles {}.", extent(idle, evidence));
         let mut steady: Vec<_> = (evidence.steps.iter())
-            .filter(|step| step.steady && step.agent == gpu && step.duration_ns > 0)
-            .map(|step| 100 * i128::from(step.idle_ns) / i128::from(step.duration_ns))
+            .filter(|step| step.is_steady && step.gpu == gpu && step.duration > 0)
+            .map(|step| 100 * i128::from(step.idle()) / i128::from(step.duration))
             .collect();
         steady.sort_unstable();
         if steady.len() >= 3 {

@@ -144,16 +144,16 @@ fn step_drift(evidence: &Evidence) -> Vec<Finding> {
     );
     type Part = (&'static str, fn(&Step) -> i64, &'static Rule);
     let parts: [Part; 3] = [
-        ("compute", |step| step.compute_ns, &COMPUTE),
-        ("exposed communication", |step| step.exposed_comm_ns, &COMMUNICATION),
-        ("idle time", |step| step.idle_ns, &IDLE),
+        ("compute", |step| step.busy.compute, &COMPUTE),
+        ("exposed communication", |step| step.busy.communication, &COMMUNICATION),
+        ("idle time", |step| step.idle(), &IDLE),
     ];
     let finding = |gpu: i64| {
         let steady: Vec<_> =
-            evidence.steps.iter().filter(|step| step.steady && step.agent == gpu).collect();
+            evidence.steps.iter().filter(|step| step.is_steady && step.gpu == gpu).collect();
         let third = Some(steady.len() / 3).filter(|third| *third >= 3)?;
         let (early, late) = (&steady[..third], &steady[steady.len() - third..]);
-        let [before, after] = [early, late].map(|steps| quartiles(steps, |step| step.duration_ns));
+        let [before, after] = [early, late].map(|steps| quartiles(steps, |step| step.duration));
         let growth = |figure| quartiles(late, figure)[1] - quartiles(early, figure)[1];
         let (part, figure, rule) =
             parts.into_iter().max_by_key(|(_, figure, _)| growth(*figure))?;
@@ -164,8 +164,7 @@ fn step_drift(evidence: &Evidence) -> Vec<Finding> {
             time(after[1]),
             time(growth(figure))
         );
-        let cost =
-            steady.iter().map(|step| (i128::from(step.duration_ns) - before[1]).max(0)).sum();
+        let cost = steady.iter().map(|step| (i128::from(step.duration) - before[1]).max(0)).sum();
         (reaches(after[1] - before[1], 10, before[1]) && after[0] > before[2])
             .then(|| on_gpu(rule, gpu, cost, detail))
     };

@@ -10,6 +10,8 @@ use crate::trace::{LabelId, Span};
 
 /// Gaps that are found at a time.
 const BATCH: usize = 512;
+/// A wait after the launch that is well above its latency, and that of a wait for another stream.
+pub const LEAST_QUEUED_NS: i128 = 200_000;
 
 #[derive(Clone, Copy)]
 pub struct Gap {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::steps::{self, Steps};
+use super::steps::spans::{self, StepSpans};
 use crate::analysis::events::matches;
 use crate::base::budget::Weigh;
 use crate::base::error::{Result, bail};
@@ -56,7 +56,7 @@ fn resolve(setting: &WindowSetting, whole: &Selection) -> Result<Vec<Option<Scop
         _ => None,
     });
     let steps: Vec<_> = match first.or(last) {
-        Some(_) => whole.map(|reader| Steps::with_spans(reader, mode))?,
+        Some(_) => whole.map(|reader| StepSpans::read(reader, mode))?,
         None => Vec::new(),
     }
     .into_iter()
@@ -73,7 +73,7 @@ fn resolve(setting: &WindowSetting, whole: &Selection) -> Result<Vec<Option<Scop
         let mut span = Span { start: from?.start, end: to?.end };
         let range = steps.get(index).map(|steps| {
             let [first, last] = [first, last].map(|number| steps.resolve(number?));
-            StepRange { edges: steps.edges.clone(), first, last }
+            StepRange { numbering: steps.steps.numbering.clone(), first, last }
         });
         // Neighbouring steps touch, so their times alone do not show that they are swapped.
         if range.as_ref().is_some_and(|range| range.last.is_some() && range.first > range.last) {
@@ -113,7 +113,7 @@ fn locate(
     bound: Option<&Bound>,
     whole: &Selection,
     extents: &[Option<Span>],
-    steps: &[Steps],
+    steps: &[StepSpans],
 ) -> Result<Vec<Option<Span>>> {
     let instant = |time: i128| {
         let time = time.min(i64::MAX.into()) as i64;
@@ -135,10 +135,10 @@ fn locate(
         }
         Some(Bound::Match(anchor)) => matches::locate(whole, anchor)?,
         Some(Bound::Step(number)) => {
-            let span = |steps: &Steps| steps.span(steps.resolve(*number)?);
+            let span = |steps: &StepSpans| steps.span(steps.resolve(*number)?);
             let spans: Vec<_> = steps.iter().map(span).collect();
             if spans.iter().all(Option::is_none) {
-                return Err(steps::missing(*number, steps, whole));
+                return Err(spans::missing(*number, steps, whole));
             }
             spans
         }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::lanes::Lanes;
-use crate::analysis::time::steps::{self, Step};
+use crate::analysis::time::steps::{self, Step, Steps};
 use crate::base::error::Result;
 use crate::base::memory::Grow;
 use crate::trace::event::batch::NULL;
@@ -101,8 +101,8 @@ impl Survey {
             }
         }
         starts.extend(reader.samples()?.first().map(|sample| sample.time));
-        let steps = steps::rows(reader, None)?;
-        let first = starts.into_iter().chain(steps.iter().map(|step| step.start_ns)).min();
+        let steps = steps::rows(reader, &*Steps::read(reader, None)?)?;
+        let first = starts.into_iter().chain(steps.iter().map(|step| step.span.start)).min();
         Ok(Self { first, left_out, steps })
     }
 }
@@ -154,12 +154,12 @@ impl Layout {
         Kind::DISJOINT.into_iter().try_for_each(|kind| read_kind(reader, kind, &mut tracks))?;
         let mut labels = reader.labels.all();
         let step_label = labels.len() as LabelId;
-        for step in steps.iter().filter(|step| step.start_ns <= step.end_ns) {
-            let span = Span { start: step.start_ns, end: step.end_ns };
+        for step in steps {
+            let span = step.span;
             let slice =
-                Slice { span, label: step_label, launch_id: NULL, detail: step.step_number };
+                Slice { span, label: step_label, launch_id: NULL, detail: step.number as i64 };
             tracks
-                .entry(Track::Gpu(Some(step.agent), GpuTrack::Steps))
+                .entry(Track::Gpu(Some(step.gpu), GpuTrack::Steps))
                 .or_default()
                 .try_push(slice)?;
         }

@@ -27,6 +27,7 @@ pub fn all() -> Vec<Box<dyn AnyTable<Connection>>> {
         Box::new(operators::ranges::table()),
         Box::new(operators::totals::table()),
         Box::new(time::steps::table()),
+        Box::new(time::step_kinds::table()),
         Box::new(time::timeline::table()),
         Box::new(distributed::imbalance::table()),
         Box::new(distributed::collectives::table()),

@@ -5,6 +5,7 @@
 //! change the answer.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -12,8 +13,9 @@ use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::memory::{Grow, try_collect};
 use crate::execution::gpu_work::GpuWork;
+use crate::trace::event::runtime_calls::Effect;
 use crate::trace::window::anchor::{Anchor, Target};
-use crate::trace::{Kind, LabelId, Reader};
+use crate::trace::{Kind, Label, LabelId, Reader};
 
 /// A loop must hold one in this many of the GPU's kernels, copies aside.
 const LEAST_SHARE: usize = 5;
@@ -31,6 +33,7 @@ const PHRASE: usize = 4;
 const MOST_SEARCHED: usize = 1 << 14;
 
 /// The turns between the dispatches of one kernel.
+#[derive(Clone, Copy)]
 struct Loop {
     label: LabelId,
     /// The most common length, how many turns have it, and where the first of them starts.
@@ -43,7 +46,14 @@ struct Loop {
     covered: usize,
 }
 
-pub fn anchor(reader: &Reader, work: &GpuWork) -> Result<Option<Anchor>> {
+pub enum MainLoop {
+    Kernel(Anchor),
+    /// What repeats is the layers of a graph, which this call launches again and again.
+    Graph(Arc<Label>),
+    None,
+}
+
+pub fn find(reader: &Reader, work: &GpuWork) -> Result<MainLoop> {
     let categories: Vec<_> =
         work.labels.iter().map(|label| reader.process.settings.category(label)).collect();
     // Labels of one name are one kernel to a pattern.
@@ -61,10 +71,29 @@ pub fn anchor(reader: &Reader, work: &GpuWork) -> Result<Option<Anchor>> {
         let mut loops = loops(reader, &order, kernels.len())?;
         loops.retain(|found| work.labels[found.label as usize].name.is_some());
         if let Some(main) = main_loop(reader, loops, &order, &categories)? {
-            return Ok(Some(name(work, main)));
+            let graph =
+                if main.has_layers(&order) { None } else { graph_around(reader, main.label)? };
+            return Ok(
+                graph.map_or_else(|| MainLoop::Kernel(name(work, main.label)), MainLoop::Graph)
+            );
         }
     }
-    Ok(None)
+    Ok(MainLoop::None)
+}
+
+/// The call that launches graphs, if three of them each run a kernel as often as a model has layers.
+fn graph_around(reader: &Reader, kernel: LabelId) -> Result<Option<Arc<Label>>> {
+    let labels = reader.labels.all();
+    let is_graph = |label: &Arc<Label>| Effect::of(label) == Some(Effect::LaunchesGraph);
+    if !labels.iter().any(is_graph) {
+        return Ok(None);
+    }
+    let (work, calls) = (GpuWork::read(reader, true)?, reader.launches()?);
+    let own =
+        try_collect(work.all.iter().filter(|it| it.label == kernel).map(|it| it.launch_id()))?;
+    let repeats = own.chunk_by(PartialEq::eq).filter(|run| (2..=MOST_LAYERS).contains(&run.len()));
+    let launches = repeats.filter_map(|run| labels.get(calls.find(run[0])?.label as usize));
+    Ok(launches.filter(|call| is_graph(call)).nth(2).cloned())
 }
 
 /// The loops that hold a fair share of the kernels.
@@ -158,7 +187,7 @@ fn main_loop(
     mut loops: Vec<Loop>,
     order: &[LabelId],
     categories: &[Option<&str>],
-) -> Result<Option<LabelId>> {
+) -> Result<Option<Loop>> {
     loops.sort_by_key(|found| (Reverse(found.steady), Reverse(found.covered), found.first));
     // The kernels of one loop give the same figures, and the first of them stands for all.
     loops.dedup_by_key(|found| (found.steady, found.covered, found.length));
@@ -168,7 +197,7 @@ fn main_loop(
             || found.is_one_pass(order, categories)
             || loops.iter().any(|outer| found.is_inside(outer));
         if !is_lesser || found.has_layers(order) {
-            return Ok(Some(found.label));
+            return Ok(Some(*found));
         }
     }
     Ok(None)

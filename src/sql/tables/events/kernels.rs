@@ -77,6 +77,8 @@ fn all_columns() -> Vec<Column<KernelRow>> {
             => row.event.details.as_ref().and_then(|details| details.marker_path.as_ref()),
         step_number Integer "Its step in `rocprof_steps`"
             => row.event.details.as_ref().and_then(|details| details.step),
+        step_kind Text "That step's kind, as in `rocprof_step_kinds`"
+            => row.event.details.as_ref().and_then(|details| details.step_kind.as_ref()),
     ]));
     all
 }

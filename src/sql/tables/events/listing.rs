@@ -95,7 +95,8 @@ pub fn filter(request: &Request) -> Filter {
             category: request.uses(&["kernel_category"]),
             operator: request.uses(&["operator_name"]),
             marker_path: request.uses(&["marker_path"]),
-            step: request.uses(&["step_number"]),
+            step: request.uses(&["step_number", "step_kind"]),
+            step_kind: request.uses(&["step_kind"]),
         },
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod busy;
 pub mod gaps;
+pub mod step_kinds;
 pub mod steps;
 pub mod timeline;
 pub mod utilization;
