@@ -4,11 +4,9 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::scanning::{Met, Numbers, Tap};
-
 use crate::base::budget::Weigh;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
-
 use crate::trace::reader::launches::{Launch, Launches};
 use crate::trace::source::query::{Domains, Naming};
 use crate::trace::{Batch, Event, Field, Kind, Label, LabelId, Query, Reader, Span, domain};

@@ -7,8 +7,9 @@ use foldhash::HashMap;
 use crate::analysis::time::steps::Steps;
 use crate::analysis::time::steps::kinds::Kinds;
 use crate::base::error::Result;
-use crate::execution::launchers::Launchers;
-use crate::execution::operators::Operators;
+use crate::execution::operators::Operation;
+use crate::execution::origins::{Origins, Piece};
+use crate::execution::training::Place;
 use crate::execution::tree::Nesting;
 use crate::trace::event::runtime_calls::HostSide;
 use crate::trace::reader::agents::gpu_fields;
@@ -21,6 +22,8 @@ pub struct Wanted {
     pub route: bool,
     pub category: bool,
     pub operator: bool,
+    pub inputs: bool,
+    pub place: bool,
     pub marker_path: bool,
     pub step: bool,
     pub step_kind: bool,
@@ -34,6 +37,8 @@ pub struct Details {
     pub destination: Option<i64>,
     pub category: Option<Arc<str>>,
     pub operator: Option<Arc<str>>,
+    pub operation: Option<Arc<Operation>>,
+    pub place: Option<Place>,
     pub marker_path: Option<String>,
     pub step: Option<i64>,
     pub step_kind: Option<Arc<str>>,
@@ -45,8 +50,7 @@ pub struct Finder {
     wanted: Wanted,
     categories: HashMap<LabelId, Option<Arc<str>>>,
     host_sides: HashMap<LabelId, Option<HostSide>>,
-    launchers: Option<Arc<Launchers>>,
-    operators: Option<Operators>,
+    origins: Option<Origins>,
     markers: Option<Nesting>,
     steps: Option<Arc<Steps>>,
     kinds: Option<Arc<Kinds>>,
@@ -59,10 +63,10 @@ impl Finder {
         if wanted == Wanted::default() {
             return Ok(None);
         }
-        let needs_ranges = wanted.operator || wanted.marker_path;
-        let launchers = needs_ranges.then(|| Launchers::read(reader)).transpose()?;
-        let operators = wanted.operator.then(|| Operators::read(reader)).transpose()?;
-        let markers = launchers.as_ref().filter(|_| wanted.marker_path).map(|it| it.tree.markers());
+        let needs_origins = wanted.operator || wanted.inputs || wanted.place || wanted.marker_path;
+        let origins = needs_origins.then(|| Origins::read(reader)).transpose()?;
+        let markers =
+            origins.as_ref().filter(|_| wanted.marker_path).map(|it| it.launchers.tree.markers());
         let steps = wanted.step.then(|| Steps::read(reader, None)).transpose()?;
         let kinds = steps
             .as_ref()
@@ -75,8 +79,7 @@ impl Finder {
             wanted,
             categories,
             host_sides,
-            launchers,
-            operators,
+            origins,
             markers: markers.transpose()?,
             steps,
             kinds,
@@ -87,8 +90,12 @@ impl Finder {
     pub fn widen(&self, query: Query) -> Query {
         query
             .with(if self.wanted.arguments { &[Field::Arguments] } else { &[] })
-            .with(if self.wanted.route || self.wanted.step { gpu_fields(self.kind) } else { &[] })
-            .with_launch_id(self.launchers.is_some() || self.wanted.step)
+            .with(if self.wanted.route || self.wanted.step || self.origins.is_some() {
+                gpu_fields(self.kind)
+            } else {
+                &[]
+            })
+            .with_launch_id(self.origins.is_some() || self.wanted.step)
     }
 
     #[inline(never)]
@@ -109,19 +116,25 @@ impl Finder {
             let find = || reader.process.settings.category(label).map(Arc::from);
             details.category = self.categories.entry(event.label).or_insert_with(find).clone();
         }
-        if let Some(launchers) = &self.launchers
-            && let Some(launcher) = launchers.of(reader, event.launch_id())?
-        {
-            if let Some(operators) = &self.operators {
-                let innermost = operators.nesting.around(launcher).next();
-                details.operator = innermost.and_then(|node| operators.name(node)).cloned();
+        let gpu = || reader.agents()?.gpu_of(reader.events(), self.kind, event);
+        if let Some(origins) = &mut self.origins {
+            let (launch_id, start) = (event.launch_id(), event.recorded_start());
+            let work = Piece { gpu: gpu()?, launch_id, label: event.label, start };
+            if self.wanted.operator {
+                details.operator = origins.operator(reader, work)?;
             }
-            if let Some(markers) = &self.markers {
+            if self.wanted.inputs {
+                details.operation = origins.operation(reader, work)?;
+            }
+            details.place = self.wanted.place.then(|| origins.place(reader, work)).transpose()?;
+            if let Some(markers) = &self.markers
+                && let Some(launcher) = origins.launchers.of(reader, launch_id)?
+            {
                 details.marker_path = markers.tree.path(markers.around(launcher))?;
             }
         }
         if let Some(steps) = &self.steps {
-            let gpu = reader.agents()?.gpu_of(reader.events(), self.kind, event)?;
+            let gpu = gpu()?;
             details.step = steps.number_of(gpu, event.recorded_start(), event.launch_id());
             let kind = |kinds: &Arc<Kinds>| kinds.name(gpu?, details.step? as usize).cloned();
             details.step_kind = self.kinds.as_ref().and_then(kind);

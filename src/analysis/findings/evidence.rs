@@ -15,7 +15,6 @@ use crate::base::memory::try_collect;
 use crate::base::sync::lock;
 use crate::base::workers::Workers;
 use crate::device::Agent;
-use crate::trace::Span;
 use crate::trace::event::intervals;
 use crate::trace::reader::launches::Launches;
 use crate::trace::settings::Settings;
@@ -109,6 +108,13 @@ impl Evidence {
         if advises && idleness.waiting.values().any(|idle| reaches(idle.all.time, 5, wall.length()))
         {
             idleness.explain(reader)?;
+        }
+        let has_others = wall.work.by_gpu().nth(1).is_some();
+        if advises
+            && has_others
+            && idleness.queued.values().any(|it| reaches(it.all.time, 5, wall.length()))
+        {
+            idleness.explain_queued(reader)?;
         }
         Ok(Self {
             settings: reader.process.settings.clone(),

@@ -13,6 +13,8 @@ use crate::analysis::time::unmatched::Unmatched;
 use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
+use crate::execution::edges::Edges;
+use crate::execution::gpu_work::WorkId;
 use crate::trace::reader::launches::Launches;
 use crate::trace::{Label, Reader, Span};
 
@@ -26,6 +28,8 @@ pub struct Idle {
     pub after_longest: Arc<Label>,
     /// What the host did meanwhile, each with its time, the most first.
     pub activities: Vec<(Arc<Label>, i128)>,
+    /// The work on another GPU that the longest gap waited for.
+    pub behind: Option<(i64, Arc<Label>)>,
 }
 
 pub struct HostGap {
@@ -58,6 +62,7 @@ impl Idleness {
                 longest: span,
                 after_longest: next(),
                 activities: Vec::new(),
+                behind: None,
             });
             idle.all.add(span.length());
             if span.length() > idle.longest.length() {
@@ -84,7 +89,22 @@ impl Idleness {
         Ok(idleness)
     }
 
-    /// Fills in the activities. It reads the host's events once more.
+    /// Fills in what the queued work waited for.
+    pub fn explain_queued(&mut self, reader: &Reader) -> Result<()> {
+        let edges = Edges::read(reader)?;
+        let gpu_of = |work: WorkId| edges.work.streams[edges.work[work].stream as usize].gpu;
+        for wait in &edges.waits.of_work {
+            let (waiter, on) = (&edges.work[wait.waiter], &edges.work[wait.on]);
+            if let Some(idle) = self.queued.get_mut(&gpu_of(wait.waiter))
+                && (idle.longest.end == waiter.span.start && idle.longest.start < on.span.end)
+            {
+                idle.behind = Some((gpu_of(wait.on), edges.work.label(on).clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills in the activities.
     pub fn explain(&mut self, reader: &Reader) -> Result<()> {
         let mut longest = try_collect(&self.host_gaps)?;
         if longest.len() > MOST_EXPLAINED {

@@ -102,8 +102,11 @@ fn queued_idle(evidence: &Evidence) -> Vec<Finding> {
                  copies or what was queued before the recording began.",
     };
     let finding = |(&gpu, idle): (&i64, &Idle)| {
-        let detail =
+        let mut detail =
             format!("With work already launched, the GPU idles {}.", extent(idle, evidence));
+        if let Some((other, label)) = &idle.behind {
+            detail += &format!(" That one waits for {} on GPU {other}.", name(label));
+        }
         reaches(idle.all.time, 5, evidence.wall.length())
             .then(|| on_gpu(&RULE, gpu, idle.all.time, detail))
     };

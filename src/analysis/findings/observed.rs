@@ -19,13 +19,9 @@ use crate::execution::gpu_work::GpuWork;
 use crate::execution::scanning::Tap;
 use crate::execution::tree::Tree;
 use crate::trace::reader::agents::{Agents, gpu_fields};
-use crate::trace::FlawCounts;
 use crate::trace::source::query::Naming;
-use crate::trace::window::Mode;
-use crate::trace::window::Window;
-use crate::trace::{Batch, domain};
-use crate::trace::{Event, Field, Query, Span};
-use crate::trace::{Kind, LabelId, Reader};
+use crate::trace::window::{Mode, Window};
+use crate::trace::{Batch, Event, Field, FlawCounts, Kind, LabelId, Query, Reader, Span, domain};
 
 /// The kernels, copies or host calls of one label.
 #[derive(Default)]

@@ -7,15 +7,16 @@ pub mod range_rows;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use self::launched::Launched;
 use crate::base::error::Result;
-use crate::base::memory::Grow;
+use crate::base::memory::{Grow, try_collect};
+use crate::execution::graphs::Graphs;
 use crate::execution::operators::{Operation, Operators};
 use crate::execution::tree::{NodeId, ThreadId};
 use crate::trace::event::span::nanoseconds;
-use crate::trace::{Reader, Selection};
+use crate::trace::{Kind, Reader, Selection};
 
 pub struct Row {
     pub name: Arc<str>,
@@ -43,7 +44,7 @@ struct Sums {
     kernels: u64,
     gpu_time: i128,
     total_gpu_time: i128,
-    /// The calls that `total_gpu_time` comes from. One that a graph captured has no work.
+    /// The calls that `total_gpu_time` comes from. The capture of a graph has no work.
     working_calls: u64,
 }
 
@@ -63,6 +64,50 @@ impl Groups {
             self.all.try_push((key, Sums::default()))?;
         }
         Ok(position)
+    }
+
+    /// Each replay of a graph counts as a call of the operators that it captured.
+    fn add_replays(
+        &mut self,
+        graphs: &Graphs,
+        is_in_window: impl Fn(NodeId) -> bool,
+    ) -> Result<()> {
+        let Some(work) = &graphs.work else { return Ok(()) };
+        let mut totals = try_collect(graphs.matchings.iter().map(|_| (0, Vec::new())))?;
+        for replay in graphs.replays.iter().filter(|replay| is_in_window(replay.call)) {
+            let (count, times) = &mut totals[replay.matching];
+            *count += 1;
+            times.resize(replay.work.len(), 0);
+            times
+                .iter_mut()
+                .zip(&replay.work)
+                .for_each(|(time, id)| *time += work[*id].span.length());
+        }
+        for (matching, (count, times)) in graphs.matchings.iter().zip(totals) {
+            let (mut called, mut working) = (HashSet::default(), HashSet::default());
+            for (node, time) in
+                matching.iter().zip(times).filter_map(|(node, time)| Some((node.as_ref()?, time)))
+            {
+                let kernels = if node.kind == Kind::Kernel { count } else { 0 };
+                let mut inner = Vec::new();
+                for (call, operation) in &node.operators {
+                    let group = self.position(operation)?;
+                    let sums = &mut self.all[group].1;
+                    sums.calls += if called.insert(*call) { count } else { 0 };
+                    if inner.is_empty() {
+                        (sums.kernels, sums.gpu_time) =
+                            (sums.kernels + kernels, sums.gpu_time + time);
+                    }
+                    if !inner.contains(&group) {
+                        sums.total_gpu_time += time;
+                        sums.working_calls +=
+                            if kernels > 0 && working.insert(*call) { count } else { 0 };
+                    }
+                    inner.push(group);
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -109,9 +154,9 @@ pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
 
 /// The operators of one process that are in its window.
 fn groups(reader: &Reader) -> Result<Vec<(Key, Sums)>> {
-    let mut operators = Operators::read(reader)?;
+    let (mut operators, graphs) = (Operators::read(reader)?, Graphs::read(reader)?);
     let tree = operators.nesting.tree.clone();
-    if !tree.nodes().iter().any(|node| operators.nesting.has(node)) {
+    if graphs.replays.is_empty() && !tree.nodes().iter().any(|node| operators.nesting.has(node)) {
         return Ok(Vec::new());
     }
     let (mut launched, mut groups) = (Launched::read(reader)?, Groups::default());
@@ -141,7 +186,8 @@ fn groups(reader: &Reader) -> Result<Vec<(Key, Sums)>> {
             sums.working_calls += u64::from(work.kernels > 0);
         }
     }
-    for (launcher, work) in launched.each() {
+    let replayed: HashSet<_> = graphs.replays.iter().map(|replay| replay.call).collect();
+    for (launcher, work) in launched.each().filter(|(launcher, _)| !replayed.contains(launcher)) {
         let innermost = operators.nesting.around(launcher).next();
         if let Some(call) = innermost.filter(|call| admit(*call).is_some()) {
             let group = groups.position(operators.operation(reader, call)?)?;
@@ -149,5 +195,6 @@ fn groups(reader: &Reader) -> Result<Vec<(Key, Sums)>> {
             groups.all[group].1.gpu_time += work.time;
         }
     }
+    groups.add_replays(&graphs, |call| admit(call).is_some())?;
     Ok(groups.all)
 }

@@ -8,11 +8,10 @@ use crate::base::memory::Grow;
 use crate::execution::containment::{self, Held};
 use crate::execution::operators;
 use crate::execution::tree::Tree;
-use crate::trace::Field;
 use crate::trace::event::batch::Nullable;
 use crate::trace::event::span::nanoseconds;
 use crate::trace::window::Mode;
-use crate::trace::{Label, Reader, Span};
+use crate::trace::{Field, Label, Reader, Span};
 
 const BATCH: usize = 256;
 

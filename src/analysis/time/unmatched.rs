@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
+use crate::execution::captures;
 use crate::trace::event::runtime_calls::Effect;
 use crate::trace::reader::launches::Launch;
 use crate::trace::source::query::Naming;
@@ -74,7 +75,7 @@ impl Unmatched {
         if idle.is_empty() {
             return Ok(found);
         }
-        let (untimed, captures) = (untimed(reader)?, captures(calls, &effects));
+        let (untimed, captures) = (untimed(reader)?, captures::spans(reader)?);
         // With HSA traced, work names the innermost call, which lies inside the launch.
         let working = calls.iter().zip(&has_work).filter(|(_, has_work)| **has_work);
         let mut working = try_collect(working.map(|(call, _)| (call.thread, call.span.start)))?;
@@ -82,9 +83,9 @@ impl Unmatched {
         for call in idle {
             let Span { start, end } = call.span;
             let inner = working.get(working.partition_point(|it| *it < (call.thread, start)));
-            let capture = captures[..captures.partition_point(|it| it.start <= start)].last();
+
             let is_explained = inner.is_some_and(|inner| *inner < (call.thread, end))
-                || capture.is_some_and(|capture| start < capture.end)
+                || captures::find(&captures, start).is_some()
                 || untimed.contains(&call.id);
             if let Some(count) = effect(call).filter(|_| !is_explained).and_then(|it| found.of(it))
             {
@@ -133,29 +134,4 @@ fn untimed(reader: &Reader) -> Result<BTreeSet<i64>> {
         Ok(kernel.launch_id().filter(|_| !kernel.is_placed()))
     };
     Ok(reader.events().collect(&query, pick)?.into_iter().collect())
-}
-
-/// The spans in which some stream recorded a graph, so that launches ran nothing. In order.
-fn captures(calls: &[Launch], effects: &[Option<Effect>]) -> Vec<Span> {
-    let edge = |call: &Launch| match effects[call.label as usize]? {
-        Effect::BeginsCapture => Some((call.span.start, true)),
-        Effect::EndsCapture => Some((call.span.end, false)),
-        _ => None,
-    };
-    let mut edges: Vec<_> = calls.iter().filter_map(edge).collect();
-    edges.sort_unstable();
-    let (mut captures, mut open) = (Vec::<Span>::new(), 0usize);
-    for (time, begins) in edges {
-        if begins && open == 0 {
-            captures.push(Span { start: time, end: i64::MAX });
-        }
-        open = if begins { open + 1 } else { open.saturating_sub(1) };
-        match captures.last_mut() {
-            Some(last) if open == 0 && last.end == i64::MAX => last.end = time,
-            // The recording began inside it.
-            None => captures.push(Span { start: i64::MIN, end: time }),
-            _ => {}
-        }
-    }
-    captures
 }

@@ -72,7 +72,6 @@ pub trait Source: Send + Sync {
     }
 
     /// In order of their backward ends.
-    #[expect(dead_code)]
     fn backward_links(&self) -> Result<Vec<BackwardLink>> {
         Ok(Vec::new())
     }

@@ -144,7 +144,6 @@ fn the_modules_of_a_folder_import_each_other_in_no_circle() {
         let sibling = |name: &Name| name[..name.len().min(common + 1)].join("/");
         edges.insert((sibling(&from), sibling(&to)), [from.join("/"), to.join("/")].join(" -> "));
     }
-    edges.retain(|(a, _), _| !matches!(a.split('/').next(), Some("analysis" | "execution")));
     let leads_back = |(from, to): &(String, String)| {
         let (mut seen, mut next) = (BTreeSet::new(), vec![to]);
         while let Some(at) = next.pop() {

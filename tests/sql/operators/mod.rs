@@ -1,3 +1,4 @@
 //! Operators, and where work comes from.
 
+mod origins;
 mod totals;

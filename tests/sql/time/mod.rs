@@ -1,4 +1,5 @@
 //! Where each GPU's time went.
 
+mod step_kinds;
 mod steps;
 mod utilization;

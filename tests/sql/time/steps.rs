@@ -52,7 +52,7 @@ fn every_format_has_steps_by_its_kernels() {
             "SELECT step_number, duration_ns, kernels, busy_ns, compute_ns, idle_ns, \
                 exposed_comm_ns, steady, found_by LIKE 'kernel:forward%' FROM rocprof_steps",
             [
-                [1, 10_000, 3, 6000, 4000, 4000, 2000, 1, 1],
+                [1, 7000, 3, 6000, 4000, 1000, 2000, 1, 1],
                 [2, 10_000, 3, 6000, 4000, 4000, 2000, 1, 1],
                 [3, 10_000, 3, 6000, 4000, 4000, 2000, 1, 1]
             ]
@@ -68,12 +68,12 @@ fn a_marker_or_a_call_holds_what_any_thread_launched() {
         assert_rows!(
             host,
             format!("{steps} 'marker:turn'"),
-            [[3, 10_000], [3, 10_000], [3, 10_000], [3, 7000]]
+            [[3, 18_000], [3, 10_000], [3, 10_000], [3, 10_000]]
         );
         assert_rows!(
             host,
             format!("{steps} 'call:hipGraph*'"),
-            [[3, 10_000], [3, 10_000], [3, 10_000]]
+            [[3, 15_000], [3, 10_000], [3, 10_000]]
         );
         for anchor in ["marker:turn", "call:hipGraphLaunch", "kernel:nccl*"] {
             host.rows(&format!("SELECT rocprof_anchor('{anchor}')"));
@@ -229,11 +229,19 @@ proptest! {
             let running = work.iter().filter(|(at, length, _)| (*at..at + length).contains(&time));
             running.map(|work| work.2).min()
         };
+        let ends = |starts: std::ops::Range<i64>| {
+            Vec::from_iter(work.iter().filter(|it| starts.contains(&it.0)).map(|it| it.0 + it.1))
+        };
+        let first_end = ends(edges[0]..edges[1]).into_iter().fold(edges[0], i64::max);
+        let earlier = ends(0..edges[0]).into_iter().filter(|end| *end < first_end);
+        let mut completed = earlier.fold(edges[0], i64::max);
         let expected = edges.windows(2).map(|pair| {
-            let step = pair[0]..pair[1];
+            let own = pair[0]..pair[1];
+            let step = completed..ends(own.clone()).into_iter().fold(completed.max(pair[0]), i64::max);
+            completed = step.end;
             let [compute, exposed, copy, idle] = [Some(0), Some(1), Some(2), None]
                 .map(|class| step.clone().filter(|time| top_class(*time) == class).count());
-            let kernels = work.iter().filter(|work| work.2 < 2 && step.contains(&work.0)).count();
+            let kernels = work.iter().filter(|work| work.2 < 2 && own.contains(&work.0)).count();
             json!([kernels + 1, compute, exposed, compute + exposed + copy, idle, step.count()])
         });
         let query = "SELECT kernels, compute_ns, exposed_comm_ns, busy_ns, idle_ns, duration_ns \
@@ -246,7 +254,7 @@ proptest! {
 #[ignore = "needs ROCPROF_TEST_DATA"]
 fn real_traces_have_their_known_steps() {
     for (path, steady, kernels) in [
-        ("traces/converted/vllm_decode.db", 20, 404),
+        ("traces/converted/vllm_decode.db", 19, 404),
         ("traces/converted/gfx950_44k_kernels.db", 49, 822),
         ("formats/kineto/ddp_4_ranks/rank0.json.gz", 3, 1038),
     ] {

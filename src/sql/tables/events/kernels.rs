@@ -1,5 +1,6 @@
 use super::listing::filter;
 use crate::analysis::events::listing::{self, KernelRow};
+use crate::execution::training::{Phase, Place};
 use crate::sql::tables::common::{Table, per_process, trace_arguments};
 use crate::sqlite::table::{Column, Partition, Rows, columns, extra, identity};
 use crate::trace::{Field, OfProcess};
@@ -25,6 +26,10 @@ pub fn table() -> Table<OfProcess<KernelRow>> {
             identity: |(process, row)| identity((process.index, row.event.rowid)),
         }),
     }
+}
+
+fn place(row: &KernelRow) -> Option<&Place> {
+    row.event.details.as_ref()?.place.as_ref()
 }
 
 fn all_columns() -> Vec<Column<KernelRow>> {
@@ -71,7 +76,7 @@ fn all_columns() -> Vec<Column<KernelRow>> {
             => row.event.details.as_ref().and_then(|details| details.category.as_ref()),
         region_label Text "Its name from `--kernel-rename` or `--kokkos-trace`, else its label"
             => row.event.label.region_name(),
-        operator_name Text "The innermost PyTorch operator around its launch"
+        operator_name Text "The innermost PyTorch operator around its launch, or around its capture in a graph"
             => row.event.details.as_ref().and_then(|details| details.operator.as_ref()),
         marker_path Text "The marker ranges around its launch, outermost first, joined by ` > `"
             => row.event.details.as_ref().and_then(|details| details.marker_path.as_ref()),
@@ -79,6 +84,19 @@ fn all_columns() -> Vec<Column<KernelRow>> {
             => row.event.details.as_ref().and_then(|details| details.step),
         step_kind Text "That step's kind, as in `rocprof_step_kinds`"
             => row.event.details.as_ref().and_then(|details| details.step_kind.as_ref()),
+        operator_shapes Text "The shapes of that operator's inputs, as JSON"
+            => row.event.details.as_ref().and_then(|details| details.operation.as_ref()?.shapes.as_ref()),
+        module_path Text "The `nn.Module`s around its launch, outermost first, joined by ` > `. For a \
+            backward kernel, those of its forward operator"
+            => place(row).and_then(|place| place.source.modules.as_ref()),
+        python_stack Text "The Python frames around its launch, in the same way"
+            => place(row).and_then(|place| place.stack.frames.as_ref()),
+        user_frame Text "The innermost frame outside PyTorch and the standard library. For a \
+            backward kernel, that of its forward operator"
+            => place(row).and_then(|place| place.source.user_frame.as_ref()),
+        training_phase Text "`forward`, `backward`, `recompute` or `optimizer`; NULL for other work, \
+            and in a process with no backward pass"
+            => place(row).and_then(|place| place.phase).map(Phase::name),
     ]));
     all
 }

@@ -94,6 +94,8 @@ pub fn filter(request: &Request) -> Filter {
             route: request.uses(&["source_agent", "destination_agent"]),
             category: request.uses(&["kernel_category"]),
             operator: request.uses(&["operator_name"]),
+            inputs: request.uses(&["operator_shapes"]),
+            place: request.uses(&["module_path", "python_stack", "user_frame", "training_phase"]),
             marker_path: request.uses(&["marker_path"]),
             step: request.uses(&["step_number", "step_kind"]),
             step_kind: request.uses(&["step_kind"]),

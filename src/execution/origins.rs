@@ -1,0 +1,94 @@
+//! Where in the program each piece of GPU work comes from: its launch, or its graph's capture.
+
+use std::sync::Arc;
+
+use super::captures::Captured;
+use super::graphs::Graphs;
+use super::launchers::Launchers;
+use super::operators::{Operation, Operators};
+use super::training::{Place, Places};
+use super::tree::NodeId;
+use crate::base::error::Result;
+use crate::trace::{LabelId, Reader};
+
+/// What tells a kernel or a copy from others.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    pub gpu: Option<i64>,
+    pub launch_id: Option<i64>,
+    pub label: LabelId,
+    /// As recorded.
+    pub start: i64,
+}
+
+pub enum Origin<'a> {
+    Launched(NodeId),
+    Captured(&'a Captured),
+    Unknown,
+}
+
+pub struct Origins {
+    pub launchers: Arc<Launchers>,
+    pub graphs: Arc<Graphs>,
+    pub operators: Operators,
+    /// Read when the first is asked for, since they need the Python frames.
+    places: Option<Places>,
+}
+
+impl Origins {
+    pub fn read(reader: &Reader) -> Result<Self> {
+        let (launchers, graphs) = (Launchers::read(reader)?, Graphs::read(reader)?);
+        Ok(Self { launchers, graphs, operators: Operators::read(reader)?, places: None })
+    }
+
+    fn origin<'a>(&self, graphs: &'a Graphs, reader: &Reader, work: Piece) -> Result<Origin<'a>> {
+        Ok(match graphs.replay(work.launch_id, work.gpu) {
+            Some(replay) => graphs
+                .node(replay, work.start, work.label)
+                .map_or(Origin::Unknown, Origin::Captured),
+            None => {
+                self.launchers.of(reader, work.launch_id)?.map_or(Origin::Unknown, Origin::Launched)
+            }
+        })
+    }
+
+    /// The name of the innermost operator.
+    pub fn operator(&self, reader: &Reader, work: Piece) -> Result<Option<Arc<str>>> {
+        Ok(match self.origin(&self.graphs, reader, work)? {
+            Origin::Launched(node) => {
+                let innermost = self.operators.nesting.around(node).next();
+                innermost.and_then(|node| self.operators.name(node)).cloned()
+            }
+            Origin::Captured(node) => node.operators.first().map(|(_, it)| it.name.clone()),
+            Origin::Unknown => None,
+        })
+    }
+
+    /// The same with its inputs, which take longer to read.
+    pub fn operation(&mut self, reader: &Reader, work: Piece) -> Result<Option<Arc<Operation>>> {
+        match self.origin(&self.graphs, reader, work)? {
+            Origin::Launched(node) => {
+                let innermost = self.operators.nesting.around(node).next();
+                innermost.map(|node| self.operators.operation(reader, node).cloned()).transpose()
+            }
+            Origin::Captured(node) => Ok(node.operators.first().map(|(_, it)| it.clone())),
+            Origin::Unknown => Ok(None),
+        }
+    }
+
+    pub fn place(&mut self, reader: &Reader, work: Piece) -> Result<Place> {
+        match self.origin(&self.graphs, reader, work)? {
+            Origin::Launched(node) => self.place_of(reader, node),
+            Origin::Captured(node) => Ok(node.place.clone()),
+            Origin::Unknown => Ok(Place::default()),
+        }
+    }
+
+    /// That of any call or range.
+    pub fn place_of(&mut self, reader: &Reader, node: NodeId) -> Result<Place> {
+        match &mut self.places {
+            Some(places) => places.of(node),
+            unread => unread.insert(Places::read(reader)?).of(node),
+        }
+    }
+}
