@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::tally::Tally;
+use super::tally::CountAndTime;
 use crate::analysis::time::gaps::{Gap, Gaps, LEAST_QUEUED_NS};
 use crate::analysis::time::host_activity::HostActivity;
 use crate::analysis::time::unmatched::Unmatched;

@@ -31,7 +31,7 @@ fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
     const TINY_NS: i128 = 10_000;
     let work = &evidence.wall.work;
     let finding = |(gpu, activities, wall): (i64, &[Activity], Span)| {
-        let (mut tiny, mut kernels, mut reached) = (Tally::default(), 0, wall.start);
+        let (mut tiny, mut kernels, mut reached) = (CountAndTime::default(), 0, wall.start);
         let mut by_label = vec![0u64; work.labels.len()];
         for activity in activities
             .iter()

@@ -73,7 +73,7 @@ fn resolve(setting: &WindowSetting, whole: &Selection) -> Result<Vec<Option<Scop
         let mut span = Span { start: from?.start, end: to?.end };
         let range = steps.get(index).map(|steps| {
             let [first, last] = [first, last].map(|number| steps.resolve(number?));
-            StepRange { numbering: steps.steps.numbering.clone(), first, last }
+            StepRange { edges: steps.steps.edges.clone(), first, last }
         });
         // Neighbouring steps touch, so their times alone do not show that they are swapped.
         if range.as_ref().is_some_and(|range| range.last.is_some() && range.first > range.last) {

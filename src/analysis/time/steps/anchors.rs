@@ -15,7 +15,7 @@ use crate::base::memory::{Grow, try_collect};
 use crate::execution::gpu_work::{Activity, GpuWork};
 use crate::execution::tree::Tree;
 use crate::trace::event::runtime_calls::Effect;
-use crate::trace::reader::step_edges::Numbering;
+use crate::trace::reader::step_edges::StepEdges;
 use crate::trace::window::anchor::{Anchor, Target};
 use crate::trace::{Label, LabelId, Reader, Selection, Span};
 
@@ -24,7 +24,7 @@ const MARKERS: [&str; 3] = ["execute_*", "step[[]*", "ProfilerStep#*"];
 
 /// The steps of a whole process, whatever the window.
 pub struct Steps {
-    pub numbering: Arc<Numbering>,
+    pub edges: Arc<StepEdges>,
     /// None if none was given and nothing repeats.
     pub anchor: Option<Anchor>,
     /// Under a marker, where that of each step ends.
@@ -118,8 +118,8 @@ impl Steps {
             .iter()
             .any(|it| it.launch_id().is_some() && calls.find(it.launch_id()).is_none());
         let ranges = names_range.then(|| reader.launching_ranges().cloned()).transpose()?;
-        let numbering = Numbering::Launched { edges, calls, ranges }.into();
-        Ok(Self { numbering, anchor: Some(anchor), marker_ends, variant: 0 })
+        let edges = StepEdges::Launched { edges, calls, ranges }.into();
+        Ok(Self { edges, anchor: Some(anchor), marker_ends, variant: 0 })
     }
 
     /// From the starts of the matching kernels, on each GPU that has some.
@@ -139,8 +139,8 @@ impl Steps {
                 by_gpu.extend((!edges.is_empty()).then_some((gpu, edges)));
             }
         }
-        let numbering = Numbering::Started(by_gpu).into();
-        Ok(Self { numbering, anchor, marker_ends: Vec::new(), variant: 0 })
+        let edges = StepEdges::Started(by_gpu).into();
+        Ok(Self { edges, anchor, marker_ends: Vec::new(), variant: 0 })
     }
 
     /// The step of a kernel or a copy.
@@ -151,20 +151,20 @@ impl Steps {
         recorded_start: i64,
         launch_id: Option<i64>,
     ) -> Option<i64> {
-        let place = self.numbering.place(gpu, recorded_start, launch_id)?;
-        (1..=self.numbering.count(gpu)).contains(&place).then_some(place as i64)
+        let place = self.edges.place(gpu, recorded_start, launch_id)?;
+        (1..=self.edges.count(gpu)).contains(&place).then_some(place as i64)
     }
 
-    /// The place of each piece of a GPU's work, as `Numbering::place` gives it, but with no search
+    /// The place of each piece of a GPU's work, as `StepEdges::place` gives it, but with no search
     /// where it is that of the last.
     pub fn places<'a>(
         &'a self,
         gpu: i64,
         activities: &'a [Activity],
     ) -> impl Iterator<Item = (&'a Activity, Option<usize>)> {
-        let edges = match &*self.numbering {
-            Numbering::Started(by_gpu) => by_gpu.get(&gpu),
-            Numbering::Launched { .. } => None,
+        let edges = match &*self.edges {
+            StepEdges::Started(by_gpu) => by_gpu.get(&gpu),
+            StepEdges::Launched { .. } => None,
         };
         let (mut passed, mut last) = (0, (None, None));
         activities.iter().map(move |work| {
@@ -175,7 +175,7 @@ impl Steps {
             if last.0 != work.launch_id() {
                 last = (
                     work.launch_id(),
-                    self.numbering.place(Some(gpu), work.span.start, work.launch_id()),
+                    self.edges.place(Some(gpu), work.span.start, work.launch_id()),
                 );
             }
             (work, last.1)
@@ -184,8 +184,8 @@ impl Steps {
 
     /// On the GPU that has the most.
     pub fn count(&self) -> usize {
-        match &*self.numbering {
-            Numbering::Started(by_gpu) => {
+        match &*self.edges {
+            StepEdges::Started(by_gpu) => {
                 by_gpu.values().map(|edges| edges.len() - 1).max().unwrap_or(0)
             }
             launched => launched.count(None),

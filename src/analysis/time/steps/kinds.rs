@@ -131,8 +131,7 @@ impl Gpu<'_> {
                 (*class == Class::Compute && label.kind.is_gpu_work())
                     .then(|| (hash(), Sign::of(label, settings.category(label))))
             }))?;
-        let mut outlines =
-            try_collect((0..=self.steps.numbering.count(Some(self.gpu))).map(|_| None))?;
+        let mut outlines = try_collect((0..=self.steps.edges.count(Some(self.gpu))).map(|_| None))?;
         for (activity, place) in self.steps.places(self.gpu, self.activities) {
             let Some(outline) = place.filter(|it| *it > 0).and_then(|it| outlines.get_mut(it))
             else {

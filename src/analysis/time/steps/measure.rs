@@ -86,7 +86,7 @@ pub(super) fn measure(reader: &Reader, steps: &Steps) -> Result<Vec<Step>> {
     let (work, mut rows) = (GpuWork::read(reader, false)?, Vec::new());
     for (gpu, activities) in work.by_gpu() {
         reader.workers.advance(0)?;
-        let count = steps.numbering.count(Some(gpu));
+        let count = steps.edges.count(Some(gpu));
         let mut owns = try_collect((0..count + 2).map(|_| Own::default()))?;
         for (activity, place) in steps.places(gpu, activities) {
             if let Some(own) = place.map(|place| &mut owns[place]) {
@@ -140,7 +140,7 @@ pub(super) fn measure(reader: &Reader, steps: &Steps) -> Result<Vec<Step>> {
 /// Where the first step with work on a GPU begins: with its anchor, or when earlier work has ended.
 fn first_start(steps: &Steps, work: &GpuWork, gpu: i64, number: usize, own: Span) -> i64 {
     let activities = work.near(gpu, Span { start: i64::MIN, end: own.end });
-    let Numbering::Launched { edges, calls, .. } = &*steps.numbering else {
+    let StepEdges::Launched { edges, calls, .. } = &*steps.edges else {
         let earlier = activities.iter().take_while(|it| it.span.start < own.start);
         return earlier
             .map(|it| it.span.end)

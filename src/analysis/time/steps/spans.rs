@@ -8,7 +8,7 @@ use crate::analysis::events::matches;
 use crate::base::error::{Error, Result, error};
 use crate::base::memory::try_collect;
 use crate::execution::gpu_work::GpuWork;
-use crate::trace::reader::step_edges::Numbering;
+use crate::trace::reader::step_edges::StepEdges;
 use crate::trace::window::Mode;
 use crate::trace::{Reader, Selection, Span};
 
@@ -50,7 +50,7 @@ fn on_gpus(reader: &Reader, steps: &Steps) -> Result<Vec<Option<Span>>> {
 
 /// From a step's first launch to the next step's. Work with no traced launch stands for its own.
 fn on_host(reader: &Reader, steps: &Steps) -> Result<Vec<Option<Span>>> {
-    if let Numbering::Launched { edges, .. } = &*steps.numbering {
+    if let StepEdges::Launched { edges, .. } = &*steps.edges {
         return try_collect(
             edges.windows(2).map(|pair| Some(Span { start: pair[0], end: pair[1] })),
         );
