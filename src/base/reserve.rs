@@ -2,19 +2,18 @@
 //!
 //! Most of Rust's allocations cannot report a failure. So some memory is held back, and handed over
 //! when one fails. That lets the work go on to its next `check`, which can fail.
-#![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rustix::process::{Resource, getrlimit};
 
 use super::error::{Error, Result};
 
 /// They are never touched, so they take address space and no memory.
-const PIECE: Layout = Layout::new::<[u8; 1 << 20]>();
+const PIECE_BYTES: usize = 1 << 20;
 const MOST_PIECES: usize = 64;
 const FEWEST_PIECES: usize = 4;
 /// Kept from large allocations, most of which can fail, for the small ones that follow.
@@ -22,48 +21,22 @@ const LAST_PIECES: usize = 2;
 /// A thread's stack, and the 128 MiB that glibc maps to give it a heap.
 const THREAD_BYTES: usize = 160 << 20;
 
-static PIECES: [AtomicPtr<u8>; MOST_PIECES] = [const { AtomicPtr::new(null_mut()) }; MOST_PIECES];
+/// Nobody waits for their locks, since the host may fork while one is held.
+static PIECES: [Mutex<Option<Vec<u8>>>; MOST_PIECES] = [const { Mutex::new(None) }; MOST_PIECES];
 static WANTED_PIECES: AtomicUsize = AtomicUsize::new(0);
 static IS_SHORT: AtomicBool = AtomicBool::new(true);
 
-#[global_allocator]
-static ALLOCATOR: WithReserve = WithReserve;
-
-struct WithReserve;
-
-// SAFETY: every block comes from `System` and goes back to it. A call that fails changes nothing,
-// so it can be made again.
-unsafe impl GlobalAlloc for WithReserve {
-    #[inline]
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are passed on, here and below.
-        insist(layout.size(), || unsafe { System.alloc(layout) })
-    }
-
-    #[inline]
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: as above.
-        insist(layout.size(), || unsafe { System.alloc_zeroed(layout) })
-    }
-
-    #[inline]
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
-        // SAFETY: as above.
-        insist(bytes, || unsafe { System.realloc(block, layout, bytes) })
-    }
-
-    #[inline]
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(block, layout) }
-    }
+thread_local! {
+    /// Whether this thread's allocations should fail rather than use the reserve.
+    static IS_PROBING: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Tries an allocation again for as long as there is a piece to give up for it.
 #[inline]
-fn insist(bytes: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
+pub fn insist(bytes: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
     loop {
         let block = allocate();
-        if !block.is_null() || !release(if bytes < PIECE.size() / 2 { 0 } else { LAST_PIECES }) {
+        if !block.is_null() || !release(if bytes < PIECE_BYTES / 2 { 0 } else { LAST_PIECES }) {
             return block;
         }
     }
@@ -72,12 +45,19 @@ fn insist(bytes: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
 /// Frees a piece, unless no more than `kept` are left.
 #[cold]
 fn release(kept: usize) -> bool {
-    let mut taken = PIECES[kept..].iter().rev().map(|slot| slot.swap(null_mut(), AcqRel));
-    let Some(piece) = taken.find(|piece| !piece.is_null()) else { return false };
-    // SAFETY: `refill` allocated it, and the swap gave it to this thread alone.
-    unsafe { System.dealloc(piece, PIECE) };
-    IS_SHORT.store(true, Relaxed);
-    true
+    let mut taken = PIECES[kept..].iter().rev().filter_map(|slot| slot.try_lock().ok()?.take());
+    let is_released = !IS_PROBING.get() && taken.next().is_some();
+    IS_SHORT.fetch_or(is_released, Relaxed);
+    is_released
+}
+
+/// A block that is allocated without the reserve.
+fn probe(bytes: usize) -> Option<Vec<u8>> {
+    let mut block = Vec::new();
+    IS_PROBING.set(true);
+    let outcome = block.try_reserve_exact(bytes);
+    IS_PROBING.set(false);
+    outcome.ok().map(|()| std::hint::black_box(block))
 }
 
 /// The least of the process's limits on memory.
@@ -87,7 +67,7 @@ pub fn cap() -> Option<usize> {
 }
 
 fn wanted_pieces() -> usize {
-    (cap().unwrap_or(0) / 4 / PIECE.size()).clamp(FEWEST_PIECES, MOST_PIECES)
+    (cap().unwrap_or(0) / 4 / PIECE_BYTES).clamp(FEWEST_PIECES, MOST_PIECES)
 }
 
 /// Fails if the reserve was needed, and cannot be had back.
@@ -106,18 +86,13 @@ fn refill() -> Result<()> {
     let wanted = wanted_pieces();
     WANTED_PIECES.store(wanted, Relaxed);
     IS_SHORT.store(false, Relaxed);
-    for slot in PIECES[..wanted].iter().filter(|slot| slot.load(Relaxed).is_null()) {
-        // SAFETY: the layout is not empty.
-        let piece = unsafe { System.alloc(PIECE) };
-        if piece.is_null() {
+    for mut slot in PIECES[..wanted].iter().filter_map(|slot| slot.try_lock().ok()) {
+        *slot = slot.take().or_else(|| probe(PIECE_BYTES));
+        if slot.is_none() {
             IS_SHORT.store(true, Relaxed);
             // Room for the error, and for the host to show it.
             release(LAST_PIECES);
             return Err(Error::out_of_memory());
-        }
-        if slot.compare_exchange(null_mut(), piece, AcqRel, Relaxed).is_err() {
-            // SAFETY: it was allocated above, and nobody else has seen it.
-            unsafe { System.dealloc(piece, PIECE) };
         }
     }
     Ok(())
@@ -125,13 +100,7 @@ fn refill() -> Result<()> {
 
 /// Whether so much could be allocated now, without the reserve.
 pub fn has_room(bytes: usize) -> bool {
-    Layout::array::<u8>(bytes.max(1)).is_ok_and(|layout| {
-        // SAFETY: the layout is not empty, and the block is freed with it.
-        unsafe {
-            let block = std::hint::black_box(System.alloc(layout));
-            (!block.is_null()).then(|| System.dealloc(block, layout)).is_some()
-        }
-    })
+    probe(bytes).is_some()
 }
 
 /// glibc aborts the process if a new thread finds no memory for its local variables.

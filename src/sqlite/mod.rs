@@ -1,5 +1,6 @@
 //! The only code that touches SQLite's C API. What it exports is safe to use.
 
+mod allocator;
 mod api;
 mod database;
 mod descriptors;
