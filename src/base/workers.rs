@@ -17,6 +17,7 @@ use super::{limits, reserve, text};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 const SORTED_BY_INSERTION: usize = 20;
+const CHECKED_AT_ONCE: usize = 1 << 10;
 const SORTED_ON_ONE_THREAD: usize = 1 << 16;
 const PROGRESS_AFTER: Duration = Duration::from_secs(2);
 
@@ -237,7 +238,9 @@ impl Workers {
     ) -> Result<()> {
         // One instance of the library's sort is compiled for each `order`.
         let sort = |items: &mut [T]| items.sort_by(|a, b| order(a, b));
-        if items.len() <= SORTED_BY_INSERTION {
+        if items.len() <= CHECKED_AT_ONCE && items.is_sorted_by(|a, b| order(a, b).is_le()) {
+            return Ok(());
+        } else if items.len() <= SORTED_BY_INSERTION {
             sort(items);
             return Ok(());
         }

@@ -71,51 +71,55 @@ impl Evidence {
     /// Without `advises`, what only advice needs is left empty.
     pub fn gather(reader: &Reader, advises: bool) -> Result<Self> {
         let gpus = Agent::recorded_by(reader)?;
-        let (wall, window, mut observed) = observed::scan(reader, &gpus, advises)?;
+        let has_true_shapes = advises && !reader.has_placeholder_shapes()?;
+        let (wall, window, mut observed) = observed::scan(reader, &gpus, advises, has_true_shapes)?;
         let launches = reader.launches()?.clone();
         let (counters, labels) = (counters(reader, &gpus)?, reader.labels.all());
-        // Counters are often collected for some kernels only.
-        let unmatched = if reader.has_timeline()? {
-            Unmatched::read(reader, &wall)?
-        } else {
-            Default::default()
-        };
+        let (has_timeline, steps) =
+            (reader.has_timeline()?, advises.then(|| Steps::read(reader, None)));
+        let steps = steps.transpose()?;
         let lists = Mutex::new((take(&mut observed.profiles), take(&mut observed.queues)));
-        let ((steps, mut idleness), (profiles, queues, utilization)) = reader.workers.both(
-            || {
-                let steps = advises
-                    .then(|| steps::rows(reader, &*Steps::read(reader, None)?))
-                    .transpose()?;
-                let idleness = (advises || unmatched.is_any_lost())
-                    .then(|| Idleness::measure(&wall, &launches, &unmatched));
-                Ok((steps.unwrap_or_default(), idleness.transpose()?.unwrap_or_default()))
-            },
-            || {
-                let (profiles, queues) = take(&mut *lock(&lists));
-                let profiles =
-                    profiles.into_entries().map(|(id, it)| (labels[id as usize].clone(), it));
-                let profiles = profiles.filter(|(_, profile)| profile.all.count > 0);
-                let queues = queues
-                    .into_iter()
-                    .map(|(queue, spans)| Ok((queue, QueueUse::of(spans, &reader.workers)?)));
-                Ok((
-                    try_collect(profiles.map(|(label, profile)| (label, profile.finished())))?,
-                    queues.collect::<Result<_>>()?,
-                    if advises { wall.utilization()? } else { Vec::new() },
-                ))
-            },
-        )?;
-        if advises && idleness.waiting.values().any(|idle| reaches(idle.all.time, 5, wall.length()))
-        {
-            idleness.explain(reader)?;
-        }
-        let has_others = wall.work.by_gpu().nth(1).is_some();
-        if advises
-            && has_others
-            && idleness.queued.values().any(|it| reaches(it.all.time, 5, wall.length()))
-        {
-            idleness.explain_queued(reader)?;
-        }
+        // Only the first may read the trace.
+        let ((unmatched, idleness), (measured, profiles, queues, utilization)) =
+            reader.workers.both(
+                || {
+                    // Counters are often collected for some kernels only.
+                    let unmatched =
+                        has_timeline.then(|| Unmatched::read(reader, &wall)).transpose()?;
+                    let unmatched = unmatched.unwrap_or_default();
+                    let idleness = (advises || unmatched.is_any_lost())
+                        .then(|| Idleness::measure(&wall, &launches, &unmatched));
+                    let mut idleness = idleness.transpose()?.unwrap_or_default();
+                    if advises {
+                        idleness.explain(reader, &wall)?;
+                    }
+                    Ok((unmatched, idleness))
+                },
+                || {
+                    let (profiles, queues) = take(&mut *lock(&lists));
+                    let profiles =
+                        profiles.into_entries().map(|(id, it)| (labels[id as usize].clone(), it));
+                    let profiles = profiles.filter(|(_, profile)| profile.all.count > 0);
+                    let queues = queues
+                        .into_iter()
+                        .map(|(queue, spans)| Ok((queue, QueueUse::of(spans, &reader.workers)?)));
+                    let steps = steps.as_ref().filter(|_| has_timeline);
+                    Ok((
+                        steps
+                            .map(|steps| steps::measure(&wall.work, steps, &reader.workers))
+                            .transpose()?,
+                        try_collect(profiles.map(|(label, profile)| (label, profile.finished())))?,
+                        queues.collect::<Result<_>>()?,
+                        if advises { wall.utilization()? } else { Vec::new() },
+                    ))
+                },
+            )?;
+        let steps = match steps.zip(measured) {
+            Some((steps, measured)) => {
+                steps::in_window(reader, &steps, &reader.shared(steps.variant, || Ok(measured))?)?
+            }
+            None => Vec::new(),
+        };
         Ok(Self {
             settings: reader.process.settings.clone(),
             window,
@@ -131,7 +135,7 @@ impl Evidence {
             unmatched,
             idleness,
             steps,
-            has_true_shapes: advises && !reader.has_placeholder_shapes()?,
+            has_true_shapes,
         })
     }
 

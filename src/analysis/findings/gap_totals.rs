@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::reaches;
 use super::tally::CountAndTime;
 use crate::analysis::time::gaps::{Gap, Gaps, LEAST_QUEUED_NS};
 use crate::analysis::time::host_activity::HostActivity;
@@ -89,8 +90,21 @@ impl Idleness {
         Ok(idleness)
     }
 
-    /// Fills in what the queued work waited for.
-    pub fn explain_queued(&mut self, reader: &Reader) -> Result<()> {
+    /// Looks for what was going on in the gaps that matter.
+    pub fn explain(&mut self, reader: &Reader, wall: &Wall) -> Result<()> {
+        let matter = |by_gpu: &BTreeMap<i64, Idle>| {
+            by_gpu.values().any(|it| reaches(it.all.time, 5, wall.length()))
+        };
+        if matter(&self.waiting) {
+            self.explain_waiting(reader)?;
+        }
+        if matter(&self.queued) && wall.work.by_gpu().nth(1).is_some() {
+            self.explain_queued(reader)?;
+        }
+        Ok(())
+    }
+
+    fn explain_queued(&mut self, reader: &Reader) -> Result<()> {
         let edges = Edges::read(reader)?;
         let gpu_of = |work: WorkId| edges.work.streams[edges.work[work].stream as usize].gpu;
         for wait in &edges.waits.of_work {
@@ -104,8 +118,7 @@ impl Idleness {
         Ok(())
     }
 
-    /// Fills in the activities.
-    pub fn explain(&mut self, reader: &Reader) -> Result<()> {
+    fn explain_waiting(&mut self, reader: &Reader) -> Result<()> {
         let mut longest = try_collect(&self.host_gaps)?;
         if longest.len() > MOST_EXPLAINED {
             let order = |gap: &&HostGap| (Reverse(gap.span.length()), gap.span, gap.gpu);

@@ -23,6 +23,8 @@ use crate::trace::source::query::Naming;
 use crate::trace::window::{Mode, Window};
 use crate::trace::{Batch, Event, Field, FlawCounts, Kind, LabelId, Query, Reader, Span, domain};
 
+type LaunchedOn = (Option<i64>, Shape);
+
 /// The kernels, copies or host calls of one label.
 #[derive(Default)]
 pub struct Profile {
@@ -41,6 +43,8 @@ pub struct Profile {
     pub small_grid: (i64, i64),
     pub spilling: CountAndTime,
     pub scratch_bytes: i64,
+    /// The agent and shape of its last dispatch, and its workgroups and CUs if it is small.
+    last_shape: Option<(LaunchedOn, Option<(i64, i64)>)>,
 }
 
 impl Profile {
@@ -87,6 +91,8 @@ pub struct Observed {
     pub largest_copies: HashMap<LabelId, i64>,
     /// The kernels of each GPU and queue.
     pub queues: HashMap<(i64, i64), Vec<Span>>,
+    /// Those of the last agent and queue, which are not yet in `queues`.
+    latest: ((Option<i64>, Option<i64>), Vec<Span>),
 }
 
 /// What a scan checks events against, and what it has found.
@@ -95,6 +101,7 @@ struct Context<'a> {
     window: Option<Window>,
     agents: &'a Agents,
     advises: bool,
+    has_true_shapes: bool,
     compute_units: BTreeMap<i64, Option<i64>>,
     /// One for each thread that has visited events.
     parts: Mutex<Vec<Observed>>,
@@ -108,6 +115,9 @@ impl Tap for Context<'_> {
         match query.kind {
             Kind::Copy => query.with(gpu_fields(Kind::Copy)).with(&[Field::Launch, Field::Bytes]),
             Kind::Kernel if !self.advises => query.with(&[Field::Agent, Field::Queue]),
+            Kind::Kernel if !self.has_true_shapes => {
+                query.with(&[Field::Agent, Field::Queue, Field::ScratchBytes])
+            }
             Kind::Kernel => (query.with(&[Field::Agent, Field::Queue, Field::ScratchBytes]))
                 .with(&Field::GRID)
                 .with(&Field::WORKGROUP),
@@ -118,6 +128,7 @@ impl Tap for Context<'_> {
     fn visit(&self, kind: Kind, batch: &Batch) -> Result<()> {
         let mut part = lock(&self.parts).pop().unwrap_or_default();
         batch.events().try_for_each(|event| part.observe(self, kind, &event))?;
+        part.file_latest(self)?;
         lock(&self.parts).try_push(part)
     }
 }
@@ -127,10 +138,20 @@ pub fn scan(
     reader: &Reader,
     gpus: &BTreeMap<i64, Agent>,
     advises: bool,
+    has_true_shapes: bool,
 ) -> Result<(Wall, Option<Window>, Observed)> {
     let compute_units = gpus.iter().map(|(id, gpu)| (*id, gpu.integer("cu_count"))).collect();
     let (agents, (parts, seen)) = (reader.agents()?, Default::default());
-    let mut context = Context { reader, window: None, agents, advises, compute_units, parts, seen };
+    let mut context = Context {
+        reader,
+        window: None,
+        agents,
+        advises,
+        has_true_shapes,
+        compute_units,
+        parts,
+        seen,
+    };
     // A window's span may follow from the GPU work, and is then not known while that is read.
     let tap: &dyn Tap = if reader.window.is_none() { &context } else { &() };
     if advises {
@@ -196,24 +217,41 @@ impl Observed {
     }
 
     fn observe_kernel(&mut self, context: &Context, kernel: &Event, span: Span) -> Result<()> {
-        let (agent_id, shape) = (kernel.get(Field::Agent), Shape::of(kernel));
-        let profile = self.profiles.slot(kernel.label)?;
-        let units = agent_id.and_then(|id| *context.compute_units.get(&id)?);
-        let workgroups = shape.workgroups().filter(|workgroups| *workgroups > 0);
-        workgroups.inspect(|&end| Span { start: end, end }.widen(&mut profile.workgroups));
-        let is_small = |(workgroups, units): &(i64, i64)| *workgroups <= units - units / 4;
-        if let Some(grid) = workgroups.zip(units).filter(|grid| grid.0 < grid.1 && is_small(grid)) {
-            profile.small.add(span.length());
-            profile.small_grid = profile.small_grid.max(grid);
+        let (agent_id, profile) = (kernel.get(Field::Agent), self.profiles.slot(kernel.label)?);
+        if context.has_true_shapes {
+            let launched = (agent_id, Shape::of(kernel));
+            if profile.last_shape.is_none_or(|(last, _)| last != launched) {
+                let units = agent_id.and_then(|id| *context.compute_units.get(&id)?);
+                let workgroups = launched.1.workgroups().filter(|workgroups| *workgroups > 0);
+                workgroups.inspect(|&end| Span { start: end, end }.widen(&mut profile.workgroups));
+                let is_small =
+                    |(groups, units): &(i64, i64)| groups < units && *groups <= units - units / 4;
+                profile.last_shape = Some((launched, workgroups.zip(units).filter(is_small)));
+            }
+            if let Some((_, Some(grid))) = profile.last_shape {
+                profile.small.add(span.length());
+                profile.small_grid = profile.small_grid.max(grid);
+            }
         }
         if let Some(bytes @ 1..) = kernel.get(Field::ScratchBytes) {
             profile.spilling.add(span.length());
             profile.scratch_bytes = profile.scratch_bytes.max(bytes);
         }
-        match context.agents.gpu(agent_id).zip(kernel.get(Field::Queue)) {
-            Some(queue) => self.queues.entry(queue).or_default().try_push(span),
-            None => Ok(()),
+        if self.latest.0 != (agent_id, kernel.get(Field::Queue)) {
+            self.file_latest(context)?;
+            self.latest.0 = (agent_id, kernel.get(Field::Queue));
         }
+        self.latest.1.try_push(span)
+    }
+
+    fn file_latest(&mut self, context: &Context) -> Result<()> {
+        let ((agent_id, queue), spans) = &mut self.latest;
+        if let Some(queue) = context.agents.gpu(*agent_id).zip(*queue).filter(|_| !spans.is_empty())
+        {
+            self.queues.entry(queue).or_default().try_drain(spans)?;
+        }
+        spans.clear();
+        Ok(())
     }
 
     fn merge(&mut self, other: Self) -> Result<()> {

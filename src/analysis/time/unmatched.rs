@@ -6,6 +6,7 @@ use super::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::execution::captures;
+use crate::execution::gpu_work::Class;
 use crate::trace::event::runtime_calls::Effect;
 use crate::trace::reader::launches::Launch;
 use crate::trace::source::query::Naming;
@@ -43,10 +44,13 @@ impl Unmatched {
         let mut has_work = try_collect(calls.iter().map(|_| false))?;
         let mut of_other_calls = 0;
         for (_, activities) in wall.work.by_gpu() {
-            let (mut is_early, mut earlier) = (true, (0, 0));
+            let (mut is_early, mut earlier, mut last) = (true, (0, 0), (None, None));
             for activity in activities {
-                let is_kernel = labels[activity.label as usize].kind == Kind::Kernel;
-                match launches.position(activity.launch_id()) {
+                let is_kernel = wall.work.class(activity) != Class::Copy;
+                if last.0 != activity.launch_id() {
+                    last = (activity.launch_id(), launches.position(activity.launch_id()));
+                }
+                match last.1 {
                     Some(call) => (has_work[call], is_early) = (true, is_early && !is_kernel),
                     None if is_kernel && is_early => {
                         let time = wall.span.map_or(0, |wall| activity.span.clip(wall).length());

@@ -261,7 +261,9 @@ impl Decoder {
             if references != self.audited.0 {
                 self.audited = (references, audit.flaws(references));
             }
-            batch.set(Field::Flaws, Some(self.audited.1));
+            if self.audited.1 != 0 {
+                batch.set_rare(Field::Flaws, self.audited.1);
+            }
         }
         Ok(())
     }

@@ -97,6 +97,13 @@ impl Batch {
         self.columns[field as usize].push(value.unwrap_or(NULL));
     }
 
+    /// Adds a field that the last event has and most others lack.
+    #[cold]
+    pub fn set_rare(&mut self, field: Field, value: i64) {
+        self.columns[field as usize].resize(self.heads.len() - 1, NULL);
+        self.set(field, Some(value));
+    }
+
     /// A field of all events, for a source that adds them by column.
     pub fn column(&mut self, field: Field) -> &mut Vec<i64> {
         &mut self.columns[field as usize]

@@ -9,6 +9,7 @@ use crate::trace::{Field, Kind, Query};
 
 /// This many kernels do not share one launch of a single workgroup by chance.
 const MANY_KERNELS: usize = 8;
+const ENOUGH_DISPATCHES: usize = 1 << 14;
 
 impl Reader {
     /// Where a format demands a shape, a converter that knows none gives every kernel the same
@@ -19,7 +20,7 @@ impl Reader {
         }
         let query = Query::of(Kind::Kernel).with(&Field::GRID).with(&Field::WORKGROUP);
         let mut stream = Stream::open(self.events(), query)?;
-        let (mut first, mut kernels) = (None, HashSet::default());
+        let (mut first, mut kernels, mut seen) = (None, HashSet::default(), 0);
         while let Some(batch) = stream.next(self.events())? {
             for kernel in batch.events() {
                 let [grid, workgroup] =
@@ -31,6 +32,10 @@ impl Reader {
                 if kernels.len() < MANY_KERNELS {
                     kernels.insert(kernel.label);
                 }
+            }
+            seen += batch.events().count();
+            if kernels.len() == MANY_KERNELS && seen >= ENOUGH_DISPATCHES {
+                break;
             }
         }
         Ok(kernels.len() == MANY_KERNELS)

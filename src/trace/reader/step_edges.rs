@@ -37,6 +37,20 @@ impl StepEdges {
         }
     }
 
+    /// As `place` for work that goes by its launch, which is most likely in the same as the last.
+    #[inline]
+    pub fn place_near(&self, last: Option<usize>, launch_id: Option<i64>) -> Option<usize> {
+        if let Self::Launched { edges, calls, .. } = self
+            && let Some((before, call)) =
+                last.and_then(|it| it.checked_sub(1)).zip(calls.find(launch_id))
+            && let Some(&[from, to]) = edges[before..].first_chunk()
+            && (from..to).contains(&call.span.start)
+        {
+            return last;
+        }
+        self.place(None, 0, launch_id)
+    }
+
     /// The step's number; 0 before the first, and one more than the count after the last.
     /// None if the trace does not say.
     #[inline]

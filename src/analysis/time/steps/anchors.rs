@@ -78,9 +78,9 @@ impl Steps {
             let (steps, work) =
                 (Self::on_host(reader, anchor, spans)?, GpuWork::read(reader, true)?);
             // Markers are of no use where no launch was traced, or around a small part of the work.
-            let in_steps =
-                work.all.iter().filter(|it| steps.number_of(None, 0, it.launch_id()).is_some());
-            let (held, count) = (in_steps.count(), steps.count());
+            let places = work.by_gpu().flat_map(|(gpu, all)| steps.places(gpu, all)).map(|it| it.1);
+            let count = steps.count();
+            let held = places.flatten().filter(|place| (1..=count).contains(place)).count();
             let is_better = |(most, best): &(usize, Self)| {
                 held > 2 * most || (2 * held > *most && count > best.count())
             };
@@ -113,10 +113,9 @@ impl Steps {
             marker_ends = try_collect(ends.map(|(span, next)| span.end.clamp(span.start, *next)))?;
         }
         let (calls, work) = (reader.launches()?.clone(), GpuWork::read(reader, true)?);
-        let names_range = work
-            .all
-            .iter()
-            .any(|it| it.launch_id().is_some() && calls.find(it.launch_id()).is_none());
+        let launches = work.all.chunk_by(|a, b| a.launch_id() == b.launch_id());
+        let names_range =
+            launches.filter_map(|it| it[0].launch_id()).any(|id| calls.find(Some(id)).is_none());
         let ranges = names_range.then(|| reader.launching_ranges().cloned()).transpose()?;
         let edges = StepEdges::Launched { edges, calls, ranges }.into();
         Ok(Self { edges, anchor: Some(anchor), marker_ends, variant: 0 })
@@ -173,10 +172,7 @@ impl Steps {
                 return (work, Some(passed));
             }
             if last.0 != work.launch_id() {
-                last = (
-                    work.launch_id(),
-                    self.edges.place(Some(gpu), work.span.start, work.launch_id()),
-                );
+                last = (work.launch_id(), self.edges.place_near(last.1, work.launch_id()));
             }
             (work, last.1)
         })

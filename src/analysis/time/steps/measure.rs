@@ -12,6 +12,7 @@ use crate::analysis::time::gaps::LEAST_QUEUED_NS;
 use crate::analysis::time::utilization::{Busy, Unions};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
+use crate::base::workers::Workers;
 use crate::execution::gpu_work::{Activity, Class, GpuWork};
 use crate::trace::event::span::nanoseconds;
 use crate::trace::reader::step_edges::StepEdges;
@@ -46,7 +47,10 @@ struct Own {
 
 /// The steps in the window, each whole, by GPU and number.
 pub fn rows(reader: &Reader, steps: &Steps) -> Result<Vec<Step>> {
-    let all = all(reader, steps)?;
+    in_window(reader, steps, &all(reader, steps)?)
+}
+
+pub fn in_window(reader: &Reader, steps: &Steps, all: &[Step]) -> Result<Vec<Step>> {
     let Some(window) = reader.window else { return try_collect(all.iter().cloned()) };
     // For each step, its work that was launched in the window less that which was not.
     let mut inside = HashMap::<_, i64>::default();
@@ -79,13 +83,14 @@ pub fn all(reader: &Reader, steps: &Steps) -> Result<Arc<Vec<Step>>> {
     if steps.anchor.is_none() || !reader.has_timeline()? {
         return Ok(Arc::default());
     }
-    reader.shared(steps.variant, || measure(reader, steps))
+    reader
+        .shared(steps.variant, || measure(&*GpuWork::read(reader, false)?, steps, &reader.workers))
 }
 
-pub(super) fn measure(reader: &Reader, steps: &Steps) -> Result<Vec<Step>> {
-    let (work, mut rows) = (GpuWork::read(reader, false)?, Vec::new());
+pub fn measure(work: &GpuWork, steps: &Steps, workers: &Workers) -> Result<Vec<Step>> {
+    let mut rows = Vec::new();
     for (gpu, activities) in work.by_gpu() {
-        reader.workers.advance(0)?;
+        workers.advance(0)?;
         let count = steps.edges.count(Some(gpu));
         let mut owns = try_collect((0..count + 2).map(|_| Own::default()))?;
         for (activity, place) in steps.places(gpu, activities) {
@@ -102,7 +107,7 @@ pub(super) fn measure(reader: &Reader, steps: &Steps) -> Result<Vec<Step>> {
                 continue;
             };
             let mut start =
-                completed.unwrap_or_else(|| first_start(steps, &work, gpu, number, extent));
+                completed.unwrap_or_else(|| first_start(steps, work, gpu, number, extent));
             // Time in which nothing was recorded belongs to no step.
             let before = work.paused.partition_point(|pause| pause.end <= extent.start);
             start = work.paused[..before].last().map_or(start, |pause| start.max(pause.end));

@@ -9,4 +9,4 @@ pub mod spans;
 pub mod totals;
 
 pub use self::anchors::{Steps, require_match};
-pub use self::measure::{Step, rows};
+pub use self::measure::{Step, in_window, measure, rows};

@@ -42,7 +42,7 @@ impl StepSpans {
 /// As in the table of steps.
 fn on_gpus(reader: &Reader, steps: &Steps) -> Result<Vec<Option<Span>>> {
     let mut spans = try_collect((0..steps.count()).map(|_| None))?;
-    for step in measure::measure(reader, steps)? {
+    for step in measure::measure(&*GpuWork::read(reader, false)?, steps, &reader.workers)? {
         step.span.widen(&mut spans[step.number - 1]);
     }
     Ok(spans)
