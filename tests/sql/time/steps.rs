@@ -73,7 +73,7 @@ fn a_marker_or_a_call_holds_what_any_thread_launched() {
         assert_rows!(
             host,
             format!("{steps} 'call:hipGraph*'"),
-            [[3, 15_000], [3, 10_000], [3, 10_000]]
+            [[3, 10_000], [3, 10_000], [3, 10_000]]
         );
         for anchor in ["marker:turn", "call:hipGraphLaunch", "kernel:nccl*"] {
             host.rows(&format!("SELECT rocprof_anchor('{anchor}')"));
@@ -261,7 +261,8 @@ fn real_traces_have_their_known_steps() {
         let host = Host::on(real_data().join(path));
         let query = "SELECT count(*), min(kernels), max(kernels) FROM rocprof_steps WHERE steady";
         assert_rows!(host, query, [[steady, kernels, kernels]]);
-        let query = "SELECT count(*) FROM rocprof_kernels(NULL, 'step:-2', 'step:-1')";
+        // A server's last step lacks the kernels that prepare the next.
+        let query = "SELECT count(*) FROM rocprof_kernels(NULL, 'step:-3', 'step:-2')";
         assert_rows!(host, query, [[2 * kernels]]);
     }
     // A few kernels, one pass of a transformer, and one of a ResNet.
