@@ -5,6 +5,7 @@
 
 pub mod event;
 pub mod kernel_names;
+pub mod peers;
 pub mod reader;
 pub mod settings;
 pub mod source;

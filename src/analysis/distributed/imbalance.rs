@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::peers::Peers;
 use crate::analysis::events::summary::{self, Key, Options};
 use crate::base::error::Result;
 use crate::trace::event::span::nanoseconds;
+use crate::trace::peers::Peers;
 use crate::trace::{OfProcess, Process, Repeats, Selection};
 
 pub struct Row {

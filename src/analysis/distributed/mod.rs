@@ -2,4 +2,3 @@
 
 pub mod collectives;
 pub mod imbalance;
-pub mod peers;

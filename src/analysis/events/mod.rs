@@ -4,5 +4,4 @@ pub mod allocations;
 pub mod by_label;
 pub mod details;
 pub mod listing;
-pub mod matches;
 pub mod summary;

@@ -22,9 +22,9 @@ mod variation;
 use std::collections::BTreeMap;
 
 use self::evidence::Evidence;
-use super::distributed::peers::Peers;
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::trace::peers::Peers;
 use crate::trace::{Kind, Label, Process, Repeats, Selection};
 
 /// Findings of one rule that are reported for the whole trace.

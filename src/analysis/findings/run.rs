@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use super::evidence::{CounterUse, Evidence};
 use super::{Finding, Rule, Severity, reaches, time};
-use crate::analysis::distributed::peers::Peers;
 use crate::base::text::{self, counted};
 use crate::counters::plan::ACCUMULATORS;
+use crate::trace::peers::Peers;
 use crate::trace::{OfProcess, Trace};
 
 /// The little that is kept of a process's evidence.

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::evidence::Evidence;
 use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::distributed::collectives;
-use crate::analysis::distributed::peers::Peers;
 use crate::analysis::time::utilization::Utilization;
 use crate::base::error::Result;
 use crate::base::text;
+use crate::trace::peers::Peers;
 use crate::trace::{Kind, Selection};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 2] = [exposed_communication, copying];

@@ -3,6 +3,7 @@
 pub mod busy;
 pub mod gaps;
 pub mod host_activity;
+pub mod matches;
 pub mod steps;
 pub mod unmatched;
 pub mod utilization;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::matches;
 use super::steps::spans::{self, StepSpans};
-use crate::analysis::events::matches;
 use crate::base::budget::Weigh;
 use crate::base::error::{Result, bail};
 use crate::base::text;

@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use super::alignment::{self, Trust};
 use super::description::{Description, Group, Operation};
 use super::{Kernel, Recorded};
-use crate::analysis::distributed::peers::Peers;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::base::workers::Workers;
+use crate::trace::peers::Peers;
 use crate::trace::{OfProcess, Process, Repeats, Selection};
 
 #[derive(Clone, Copy, Default)]

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
 use super::main_loop::{self, MainLoop};
-use crate::analysis::events::matches;
+use crate::analysis::time::matches;
 use crate::base::budget::Weigh;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};

@@ -10,7 +10,7 @@ use foldhash::quality::FixedState;
 
 use super::anchors::Steps;
 use super::serving::{Sign, Stage};
-use crate::analysis::events::matches;
+use crate::analysis::time::matches;
 use crate::base::budget::Weigh;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::anchors::{Steps, require_match};
 use super::measure;
-use crate::analysis::events::matches;
+use crate::analysis::time::matches;
 use crate::base::error::{Error, Result, error};
 use crate::base::memory::try_collect;
 use crate::execution::gpu_work::GpuWork;

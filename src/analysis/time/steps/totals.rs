@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::anchors::Steps;
 use super::kinds::Kinds;
 use super::measure::{self, Step};
-use crate::analysis::distributed::peers::Peers;
 use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::base::statistics::duration_percentile;
+use crate::trace::peers::Peers;
 use crate::trace::{OfProcess, Reader, Selection, Span};
 
 /// The steps of one GPU in the window, and its time that is in none of them.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::{Process, Reader, Selection};
 use crate::base::error::Result;
-use crate::trace::{Process, Reader, Selection};
 
 /// A process writes several files if a profiler attaches to it more than once. They have the
 /// same host, pid and rank, and follow each other in time.
