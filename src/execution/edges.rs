@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::gpu_work::{Activity, GpuWork, WorkId};
 use super::launchers::Launchers;
 use super::tree::{NodeId, Tree};
-use super::waits::{self, Waits};
 use crate::base::budget::Weigh;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
@@ -37,12 +36,11 @@ pub struct Edges {
     /// For each piece of work.
     pub launched_by: Vec<CallId>,
     pub previous: Vec<WorkId>,
-    pub waits: Waits,
 }
 
 impl Weigh for Edges {
     fn bytes(&self) -> usize {
-        self.calls.bytes() + self.launched_by.bytes() + self.previous.bytes() + self.waits.bytes()
+        self.calls.bytes() + self.launched_by.bytes() + self.previous.bytes()
     }
 }
 
@@ -53,10 +51,7 @@ impl Edges {
             let ((calls, launched_by), previous) = reader
                 .workers
                 .both(|| launches(reader, &launchers, &work), || stream_order(&work))?;
-            let (tree, waits) = (launchers.tree.clone(), Waits::default());
-            let mut edges = Self { tree, work, calls, launched_by, previous, waits };
-            edges.waits = waits::find(reader, &edges)?;
-            Ok(edges)
+            Ok(Self { tree: launchers.tree.clone(), work, calls, launched_by, previous })
         })
     }
 

@@ -3,11 +3,13 @@
 //! Few traces record which stream or event a call names. Without that, a wait is inferred from the
 //! order of the calls and from what had ended when.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use serde_json::Value;
 
 use super::edges::{Call, CallId, Edges, NONE};
-use super::gpu_work::{StreamId, WorkId};
+use super::gpu_work::{GpuWork, StreamId, WorkId};
 use super::tree::{Tree, Values};
 use crate::base::budget::Weigh;
 use crate::base::error::Result;
@@ -36,6 +38,13 @@ pub struct Wait {
 pub struct Waits {
     pub of_calls: Vec<Wait>,
     pub of_work: Vec<Wait>,
+}
+
+impl Waits {
+    pub fn read(reader: &Reader) -> Result<Arc<Self>> {
+        let edges = Edges::read(reader)?;
+        reader.shared(GpuWork::variant(&reader.process, true), || find(reader, &edges))
+    }
 }
 
 impl Weigh for Waits {
@@ -111,7 +120,7 @@ struct Queues<'a> {
     waits: Waits,
 }
 
-pub fn find(reader: &Reader, edges: &Edges) -> Result<Waits> {
+fn find(reader: &Reader, edges: &Edges) -> Result<Waits> {
     let launched = edges.launched_by.iter().zip(0..).filter(|(call, _)| **call != NONE);
     let mut launched = try_collect(launched.map(|(call, work)| (*call, work)))?;
     reader.workers.sort(&mut launched, &Ord::cmp)?;

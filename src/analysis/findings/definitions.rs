@@ -1,7 +1,7 @@
 //! Counters that the profiler computed by a formula that is known to be wrong.
 
 use super::evidence::Evidence;
-use super::{Finding, Rule, Severity};
+use super::rule::{Finding, Rule, Severity};
 use crate::base::error::Result;
 use crate::counters::mistakes::Mistake;
 use crate::counters::{Definitions, Layers};

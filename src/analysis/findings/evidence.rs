@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use super::gap_totals::Idleness;
 use super::observed::{self, Observed, Profile};
-use super::reaches;
+use super::rule::reaches;
 use crate::analysis::time::steps::{self, Step, Steps};
 use crate::analysis::time::unmatched::Unmatched;
 use crate::analysis::time::utilization::{Utilization, Wall};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::reaches;
+use super::rule::reaches;
 use super::tally::CountAndTime;
 use crate::analysis::time::gaps::{Gap, Gaps, LEAST_QUEUED_NS};
 use crate::analysis::time::host_activity::HostActivity;
@@ -16,6 +16,7 @@ use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::execution::edges::Edges;
 use crate::execution::gpu_work::WorkId;
+use crate::execution::waits::Waits;
 use crate::trace::reader::launches::Launches;
 use crate::trace::{Label, Reader, Span};
 
@@ -107,7 +108,7 @@ impl Idleness {
     fn explain_queued(&mut self, reader: &Reader) -> Result<()> {
         let edges = Edges::read(reader)?;
         let gpu_of = |work: WorkId| edges.work.streams[edges.work[work].stream as usize].gpu;
-        for wait in &edges.waits.of_work {
+        for wait in &Waits::read(reader)?.of_work {
             let (waiter, on) = (&edges.work[wait.waiter], &edges.work[wait.on]);
             if let Some(idle) = self.queued.get_mut(&gpu_of(wait.waiter))
                 && (idle.longest.end == waiter.span.start && idle.longest.start < on.span.end)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::gap_totals::Idle;
+use super::rule::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use super::tally::CountAndTime;
-use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::base::text::{self, counted};
 use crate::execution::gpu_work::{Activity, Class};
 use crate::trace::event::intervals;

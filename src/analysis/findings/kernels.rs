@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::observed::Profile;
+use super::rule::{Finding, Rule, Severity, name, on_gpu, reaches, share};
 use super::tally::CountAndTime;
 use super::variation::{steady_kernel_time, steady_time};
-use super::{Finding, Rule, Severity, name, on_gpu, reaches, share};
 use crate::base::text::counted;
 use crate::execution::gpu_work::{Activity, Class};
 use crate::trace::{Label, Span};

@@ -11,6 +11,7 @@ mod kernels;
 mod observed;
 mod occupancy;
 mod roofline;
+mod rule;
 mod run;
 mod stalls;
 mod tally;
@@ -22,13 +23,11 @@ mod variation;
 use std::collections::BTreeMap;
 
 use self::evidence::Evidence;
+pub use self::rule::{Finding, Severity};
+use self::rule::{MOST_PER_RULE, Rule};
 use crate::base::error::{Error, Result};
-use crate::base::text;
 use crate::trace::peers::Peers;
-use crate::trace::{Kind, Label, Process, Repeats, Selection};
-
-/// Findings of one rule that are reported for the whole trace.
-const MOST_PER_RULE: usize = 5;
+use crate::trace::{Process, Repeats, Selection};
 
 /// The rules that would take the time of lost kernels for idling, or for time with no overlap.
 const FROM_GAPS: [&str; 8] = [
@@ -41,65 +40,6 @@ const FROM_GAPS: [&str; 8] = [
     "copying",
     "step_drift",
 ];
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Severity {
-    Warning,
-    Advice,
-}
-
-#[derive(Clone, Copy)]
-pub struct Rule {
-    pub name: &'static str,
-    pub severity: Severity,
-    pub advice: &'static str,
-}
-
-pub struct Finding {
-    pub rule: Rule,
-    pub process: Option<usize>,
-    pub subject: Option<String>,
-    /// Whether the subject is a GPU.
-    is_about_gpu: bool,
-    pub detail: String,
-    pub cost: Option<i128>,
-}
-
-impl Rule {
-    fn finding(self, subject: Option<&str>, cost: Option<i128>, detail: String) -> Finding {
-        let subject = subject.map(String::from);
-        Finding { rule: self, process: None, subject, is_about_gpu: false, detail, cost }
-    }
-}
-
-fn name(label: &Label) -> String {
-    let name = label.readable_name().map_or("an unnamed event", |name| name);
-    // An operator's message goes on with its sequence number and its shapes.
-    let is_operator = label.kind != Kind::Kernel && name.contains("::");
-    text::shorten(name.split(", ").next().filter(|_| is_operator).unwrap_or(name), 60)
-}
-
-fn title(process: &Process) -> String {
-    process.info().rank.map_or(format!("process {}", process.index), |rank| format!("rank {rank}"))
-}
-
-fn on_gpu(rule: &Rule, gpu: i64, cost: i128, detail: String) -> Finding {
-    Finding { is_about_gpu: true, ..rule.finding(Some(&format!("GPU {gpu}")), Some(cost), detail) }
-}
-
-fn time(nanoseconds: i128) -> String {
-    text::duration(nanoseconds as f64)
-}
-
-/// Such as `12.0 ms (15% of 80.0 ms)`.
-fn share(part: i128, whole: i128) -> String {
-    format!("{} ({:.0}% of {})", time(part), part as f64 * 100.0 / whole as f64, time(whole))
-}
-
-/// Whether `part` is more than nothing, and at least a percentage of `whole`.
-fn reaches(part: i128, percent: i128, whole: i128) -> bool {
-    part > 0 && whole > 0 && part * 100 >= whole * percent
-}
 
 /// Warnings first, then the largest cost first.
 pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
 use super::kernels::is_tunable;
+use super::rule::{Finding, Rule, Severity, name, reaches, share};
 use super::variation::{steady_kernel_time, steady_time};
-use super::{Finding, Rule, Severity, name, reaches, share};
 use crate::analysis::kernels::occupancy::{self, Row};
 use crate::base::error::Result;
 use crate::base::text::counted;

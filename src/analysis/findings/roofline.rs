@@ -1,6 +1,6 @@
 //! What do a kernel's counters say of it?
 
-use super::{Finding, Rule, Severity, name, reaches, share};
+use super::rule::{Finding, Rule, Severity, name, reaches, share};
 use crate::analysis::kernels::roofline::{self, BOUND_PERCENT, Bound, Row};
 use crate::base::error::Result;
 use crate::trace::Selection;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::evidence::{CounterUse, Evidence};
-use super::{Finding, Rule, Severity, reaches, time};
+use super::rule::{Finding, Rule, Severity, reaches, time};
 use crate::base::text::{self, counted};
 use crate::counters::plan::ACCUMULATORS;
 use crate::trace::peers::Peers;
@@ -191,7 +191,7 @@ pub fn straggler(outlines: &Outlines, peers: &Peers) -> Vec<Finding> {
         // With no ranks to go by, processes that ran other kernels may be other programs.
         let is_peer = process.info().rank.is_some()
             || slowest.kernels.abs_diff(typical.kernels) <= typical.kernels / 10;
-        let subject = super::title(process);
+        let subject = super::rule::title(process);
         let mut detail = format!(
             "its compute kernels take {}, {:.0}% more than the median of {} processes",
             time(slowest.compute),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Finding, MOST_PER_RULE, Rule, Severity, name, reaches};
+use super::rule::{Finding, MOST_PER_RULE, Rule, Severity, name, reaches};
 use crate::analysis::kernels::hotspots::{self, Level, Row};
 use crate::base::error::Result;
 use crate::base::text;

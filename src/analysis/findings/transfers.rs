@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
-use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
+use super::rule::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::distributed::collectives;
 use crate::analysis::time::utilization::Utilization;
 use crate::base::error::Result;
@@ -135,7 +135,7 @@ pub fn late_rank(
             Some((matched.waited.get(&late)?.0, *walls.get(other)?)).filter(|_| *other != late)
         });
         let (waited, wall) = waits.max()?;
-        let subject = super::title(&processes[late]);
+        let subject = super::rule::title(&processes[late]);
         let detail = format!(
             "The last to join {} of {} collectives is {subject}. The others wait for it for up to {}.",
             own.times_last,

@@ -1,7 +1,7 @@
 //! Can this process's recording be trusted?
 
 use super::evidence::{Evidence, QueueUse};
-use super::{Finding, Rule, Severity, on_gpu, reaches, share, time};
+use super::rule::{Finding, Rule, Severity, on_gpu, reaches, share, time};
 use crate::analysis::time::unmatched::Unmatched;
 use crate::base::error::Fault;
 use crate::base::text::{counted, series};

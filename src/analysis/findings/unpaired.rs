@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Finding, Rule, Severity, name};
+use super::rule::{Finding, Rule, Severity, name};
 use crate::analysis::kernels::metrics::pairing;
 use crate::base::error::Result;
 use crate::base::text::counted;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::observed::Profile;
+use super::rule::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use super::tally::CountAndTime;
-use super::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
 use crate::analysis::kernels::warm_up;
 use crate::analysis::time::steps::Step;
 use crate::base::text;

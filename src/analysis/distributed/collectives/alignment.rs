@@ -3,8 +3,8 @@
 //! True partners end together. So their ends agree where the ranks share a clock, and differ by a
 //! steady offset where they do not.
 
-use super::Kernel;
 use super::description::Operation;
+use super::recorded::Kernel;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::trace::Span;

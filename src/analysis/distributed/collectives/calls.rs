@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::Kernel;
 use super::description::{Description, Descriptions, Operation};
+use super::recorded::Kernel;
 use crate::base::error::Result;
 use crate::execution::launchers::Launchers;
 use crate::execution::tree::{Nesting, NodeId, Tree};

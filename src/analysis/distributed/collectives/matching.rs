@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::alignment::{self, Trust};
 use super::description::{Description, Group, Operation};
-use super::{Kernel, Recorded};
+use super::recorded::{Kernel, Recorded};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::base::workers::Workers;

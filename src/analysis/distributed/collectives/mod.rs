@@ -4,19 +4,19 @@ mod alignment;
 mod calls;
 mod description;
 mod matching;
+mod recorded;
 
 use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use self::description::Descriptions;
 pub use self::description::Operation;
-use self::description::{Description, Descriptions};
+use self::recorded::{Kernel, Recorded, scan};
 use crate::analysis::time::steps::Steps;
 use crate::base::error::Result;
-use crate::base::memory::{Grow, concatenate, try_collect};
-use crate::trace::{
-    Field, Kind, Label, LabelId, OfProcess, Process, Query, Reader, Selection, Span,
-};
+use crate::base::memory::{Grow, try_collect};
+use crate::trace::{Label, OfProcess, Process, Reader, Selection, Span};
 
 /// One rank's kernel of a collective.
 pub struct Collective {
@@ -40,27 +40,6 @@ pub struct Collective {
     pub lead_ns: i64,
     pub algorithm_gbps: Option<f64>,
     pub bus_gbps: Option<f64>,
-}
-
-/// A collective's kernel, whether or not it is in the window.
-struct Kernel {
-    row: i64,
-    label: Arc<Label>,
-    gpu: Option<i64>,
-    launch_id: Option<i64>,
-    span: Span,
-    is_placed: bool,
-    /// Its span in the window, if it is in it.
-    counted: Option<Span>,
-    arguments: Option<i64>,
-    step_number: Option<i64>,
-    description: Description,
-}
-
-/// The collectives of one recording, in order of their start.
-struct Recorded {
-    kernels: Vec<Kernel>,
-    runs_kernels: bool,
 }
 
 /// In order of process and start, without step numbers.
@@ -140,39 +119,4 @@ fn read(reader: &Reader, with_steps: bool) -> Result<Recorded> {
         }
     }
     Ok(Recorded { kernels, runs_kernels })
-}
-
-/// The kernels of collectives, each described by its name alone.
-fn scan(reader: &Reader) -> Result<Recorded> {
-    type Known = Option<(Arc<Label>, Option<Operation>)>;
-    let know = |id: LabelId| -> Known {
-        let label = reader.labels.get(id);
-        let is_collective = reader.process.settings.is_collective(&label);
-        let operation = label.short_name().and_then(|name| Operation::of_kernel(name));
-        is_collective.then_some((label, operation))
-    };
-    let agents = reader.agents()?;
-    let query = Query::of(Kind::Kernel).with(&[Field::Agent, Field::Launch, Field::Arguments]);
-    let query = reader.with_window_fields(query)?;
-    let start = || (Vec::<Option<Known>>::new(), Vec::new());
-    let parts = reader.events().fold(&query, start, |(known, kernels), event| {
-        let Some((label, operation)) = event.slot(known).get_or_insert_with(|| know(event.label))
-        else {
-            return Ok(());
-        };
-        kernels.try_push(Kernel {
-            row: event.row,
-            label: label.clone(),
-            gpu: agents.gpu(event.get(Field::Agent)),
-            launch_id: event.launch_id(),
-            span: event.span,
-            is_placed: event.is_placed(),
-            counted: reader.admit_work(Kind::Kernel, event)?,
-            arguments: event.get(Field::Arguments),
-            step_number: None,
-            description: Description { operation: *operation, ..Description::default() },
-        })
-    })?;
-    let runs_kernels = parts.iter().any(|(known, _)| !known.is_empty());
-    Ok(Recorded { kernels: concatenate(parts.into_iter().map(|(_, own)| own))?, runs_kernels })
 }

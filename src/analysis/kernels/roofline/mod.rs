@@ -2,6 +2,7 @@
 //!
 //! Every formula is linear, so counters are added up first, and evaluated once for each kernel.
 
+mod groups;
 mod recipe;
 mod rotation;
 mod row;
@@ -13,26 +14,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::recipe::{Coverage, Recipe};
+use self::row::Kernel;
 pub use self::row::{BOUND_PERCENT, Bound, Row};
 use self::sums::Rank;
 use super::metrics::pairing;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
-use crate::trace::{Label, Repeats, Selection};
-
-/// The dispatches of a kernel that have one coverage, in all ranks.
-struct Kernel {
-    label: Arc<Label>,
-    /// A position in [`Kernels::coverages`].
-    coverage: usize,
-    /// As in [`Repeats`]. Runs of one program that are no passes of it are not added up.
-    repeat: Option<usize>,
-    calls: u64,
-    time: i128,
-    warm_up: i128,
-    /// The numerator and the denominator of each figure.
-    totals: Vec<[f64; 2]>,
-}
+use crate::trace::{Repeats, Selection};
 
 /// A kernel's name, coverage and repeat.
 type KernelKey = (Option<Arc<str>>, usize, Option<usize>);

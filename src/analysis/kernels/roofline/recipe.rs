@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::sums::{Column, Layout};
+use super::groups::{Column, Layout};
 use crate::counters::roofline::{self, Formula, Sum};
 use crate::device::peaks::{self, Peak};
 use crate::device::{Agent, lists_architecture};

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
-use super::sums::{Column, Group, Layout, totals};
+use super::groups::{Column, Group, Layout, totals};
 use crate::base::error::Result;
 use crate::base::memory::Grow;
 

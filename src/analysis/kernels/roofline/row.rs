@@ -2,13 +2,26 @@
 
 use std::sync::Arc;
 
-use super::Kernel;
 use super::recipe::{Coverage, is_flops};
 use crate::device::peaks::Peak;
 use crate::trace::Label;
 
 /// A kernel below this percentage of a roof is not bound by it.
 pub const BOUND_PERCENT: f64 = 50.0;
+
+/// The dispatches of a kernel that have one coverage, in all ranks.
+pub struct Kernel {
+    pub label: Arc<Label>,
+    /// A position in the list of coverages.
+    pub coverage: usize,
+    /// As in `Repeats`. Runs of one program that are no passes of it are not added up.
+    pub repeat: Option<usize>,
+    pub calls: u64,
+    pub time: i128,
+    pub warm_up: i128,
+    /// The numerator and the denominator of each figure.
+    pub totals: Vec<[f64; 2]>,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Bound {

@@ -1,18 +1,18 @@
 //! Adding up the counters of one rank's dispatches, by kernel.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::groups::{Column, Group, Layout, totals};
 use super::rotation::Rotations;
 use crate::analysis::kernels::metrics::pairing;
 use crate::analysis::kernels::warm_up;
 use crate::base::error::Result;
 use crate::base::memory::Grow;
 use crate::device::Agent;
+use crate::trace::Selection;
 use crate::trace::source::counters::CounterValues;
-use crate::trace::{Label, Selection};
 
 /// A counter as one pass recorded it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,40 +20,6 @@ struct Slot {
     pass: usize,
     counter: usize,
     instances: usize,
-}
-
-/// A collected counter.
-#[derive(Clone)]
-pub struct Column {
-    /// Without the `_sum` of a derived sum.
-    pub name: Box<str>,
-    pub pass: usize,
-    /// How many values a dispatch has.
-    pub instances: usize,
-}
-
-/// The dispatches of one kernel and shape on one GPU that have the same counters.
-pub struct Group {
-    pub label: Arc<Label>,
-    /// A position in [`Rank::layouts`].
-    pub layout: usize,
-    pub calls: u64,
-    pub time: i128,
-    /// The part of that by which a slow first call exceeds the others.
-    pub warm_up: i128,
-    /// For each column.
-    pub sums: Vec<f64>,
-}
-
-/// Their calls and their time.
-pub fn totals(groups: &[Group]) -> (u64, i128) {
-    (groups.iter().map(|group| group.calls).sum(), groups.iter().map(|group| group.time).sum())
-}
-
-/// A GPU, and the counters that some of its dispatches have.
-pub struct Layout {
-    pub agent: Agent,
-    pub columns: Vec<Column>,
 }
 
 #[derive(Default)]
