@@ -265,12 +265,10 @@ fn real_traces_have_their_known_steps() {
         let query = "SELECT count(*) FROM rocprof_kernels(NULL, 'step:-3', 'step:-2')";
         assert_rows!(host, query, [[2 * kernels]]);
     }
-    // A few kernels, one pass of a transformer, and one of a ResNet.
-    for path in [
-        "traces/recorded/gfx1250_kernels.db",
-        "formats/kineto/vllm_graph",
-        "formats/kineto/mi210_gpu_only",
-    ] {
+    let host = Host::on(real_data().join("formats/kineto/vllm_graph"));
+    assert_rows!(host, "SELECT found_by FROM rocprof_steps", [["marker:execute_*"]]);
+    // A few kernels, and one pass of a ResNet.
+    for path in ["traces/recorded/gfx1250_kernels.db", "formats/kineto/mi210_gpu_only"] {
         assert_rows!(Host::on(real_data().join(path)), "SELECT found_by FROM rocprof_steps", []);
     }
 }
