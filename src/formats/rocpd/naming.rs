@@ -191,7 +191,7 @@ impl Namer {
             let name = Some(text::escape_invalid(&message)).filter(|name| !name.is_empty())?;
             Some(Label::new(kind, Some(domain::MARKERS.into()), Some(name.into()), None))
         })?;
-        Ok(label.map_or(marker, |label| Named { label, lacks_name: false, ..marker }))
+        Ok(label.map_or(marker, |label| Named { label, ..marker }))
     }
 
     /// An allocation, which is named by its type.
