@@ -167,11 +167,13 @@ pub fn choose<T: Copy>(what: &str, word: &str, options: &[(&str, T)]) -> Result<
 
 /// Nanoseconds in the unit that a person would use.
 pub fn duration(nanoseconds: f64) -> String {
-    match nanoseconds.abs() {
-        1e9.. => format!("{:.2} s", nanoseconds / 1e9),
-        1e6.. => format!("{:.1} ms", nanoseconds / 1e6),
-        1e3.. => format!("{:.1} us", nanoseconds / 1e3),
-        _ => format!("{nanoseconds:.0} ns"),
+    let units = [("s", 1e9), ("ms", 1e6), ("us", 1e3)];
+    match units.into_iter().find(|(_, size)| nanoseconds.abs() >= size * 0.99995) {
+        Some((unit, size)) if unit == "s" || nanoseconds.abs() < 10.0 * size => {
+            format!("{:.2} {unit}", nanoseconds / size)
+        }
+        Some((unit, size)) => format!("{:.1} {unit}", nanoseconds / size),
+        None => format!("{nanoseconds:.0} ns"),
     }
 }
 
@@ -199,4 +201,9 @@ pub fn size(bytes: i64) -> String {
         || counted(bytes.max(0) as u64, "byte"),
         |(unit, shift)| format!("{:.1} {unit}", bytes as f64 / f64::from(1 << shift)),
     )
+}
+
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
 }

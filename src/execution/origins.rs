@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::captures::Captured;
+use super::gpu_work::Activity;
 use super::graphs::Graphs;
 use super::launchers::Launchers;
 use super::operators::{Operation, Operators};
@@ -19,6 +20,17 @@ pub struct Piece {
     pub label: LabelId,
     /// As recorded.
     pub start: i64,
+}
+
+impl Piece {
+    pub fn of(gpu: i64, work: &Activity) -> Self {
+        Self {
+            gpu: Some(gpu),
+            launch_id: work.launch_id(),
+            label: work.label,
+            start: work.span.start,
+        }
+    }
 }
 
 pub enum Origin<'a> {

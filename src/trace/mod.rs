@@ -4,6 +4,7 @@
 //! [`Trace`] with a window, and hands out a [`Reader`] for each process, on several threads.
 
 pub mod event;
+pub mod figures;
 pub mod kernel_names;
 pub mod peers;
 pub mod reader;

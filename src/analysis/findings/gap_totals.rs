@@ -1,27 +1,21 @@
 //! A process's gaps added up by cause, and what its host did in the longest.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-use foldhash::HashMap;
 
 use super::rule::reaches;
 use super::tally::CountAndTime;
 use crate::analysis::time::gaps::{Gap, Gaps, LEAST_QUEUED_NS};
-use crate::analysis::time::host_activity::HostActivity;
+use crate::analysis::time::host_activity::{self, HostGap};
 use crate::analysis::time::unmatched::Unmatched;
 use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
-use crate::base::memory::{Grow, try_collect};
+use crate::base::memory::Grow;
 use crate::execution::edges::Edges;
 use crate::execution::gpu_work::WorkId;
 use crate::execution::waits::Waits;
 use crate::trace::reader::launches::Launches;
 use crate::trace::{Label, Reader, Span};
-
-/// The host's activity is looked up in this many of the longest gaps.
-const MOST_EXPLAINED: usize = 4096;
 
 /// The gaps of one GPU that have one cause.
 pub struct Idle {
@@ -34,12 +28,6 @@ pub struct Idle {
     pub behind: Option<(i64, Arc<Label>)>,
 }
 
-pub struct HostGap {
-    pub span: Span,
-    gpu: i64,
-    thread: Option<i64>,
-}
-
 #[derive(Default)]
 pub struct Idleness {
     /// By GPU, the parts of gaps in which the next work was not yet launched.
@@ -49,7 +37,7 @@ pub struct Idleness {
     /// By GPU, where it was launched long before it started.
     pub queued: BTreeMap<i64, Idle>,
     /// Each of those in `waiting`.
-    pub host_gaps: Vec<HostGap>,
+    pub host_gaps: Vec<HostGap<i64>>,
     /// The time of gaps in which kernels may have run that the trace lacks.
     pub in_doubt: i128,
 }
@@ -81,7 +69,11 @@ impl Idleness {
                 continue;
             };
             if span.start < span.end {
-                idleness.host_gaps.try_push(HostGap { span, gpu: gap.gpu, thread: gap.thread })?;
+                idleness.host_gaps.try_push(HostGap {
+                    span,
+                    owner: gap.gpu,
+                    thread: gap.thread,
+                })?;
                 add(&mut idleness.waiting, &gap, span);
             }
             if queued.length() >= LEAST_QUEUED_NS {
@@ -120,31 +112,10 @@ impl Idleness {
     }
 
     fn explain_waiting(&mut self, reader: &Reader) -> Result<()> {
-        let mut longest = try_collect(&self.host_gaps)?;
-        if longest.len() > MOST_EXPLAINED {
-            let order = |gap: &&HostGap| (Reverse(gap.span.length()), gap.span, gap.gpu);
-            longest.select_nth_unstable_by_key(MOST_EXPLAINED, order);
-            longest.truncate(MOST_EXPLAINED);
-        }
-        let host = HostActivity::read(reader)?;
-        let mut times = HashMap::<_, (Arc<Label>, i128)>::default();
-        for gap in longest {
-            if let Some(label) = host.during(gap.thread, gap.span) {
-                // Messages such as `step 7` differ only in their numbers.
-                let name = label.name.as_deref().unwrap_or_default();
-                let stem = name.split(',').next().unwrap_or(name).replace(char::is_numeric, "");
-                let (example, time) = times.entry((gap.gpu, stem)).or_insert((label.clone(), 0));
-                *time += gap.span.length();
-                if label.name < example.name {
-                    *example = label;
-                }
-            }
-        }
-        for ((gpu, _), activity) in times {
-            self.waiting.entry(gpu).and_modify(|idle| idle.activities.push(activity));
-        }
-        for idle in self.waiting.values_mut() {
-            idle.activities.sort_unstable_by(|a, b| (b.1, &a.0.name).cmp(&(a.1, &b.0.name)));
+        for spent in host_activity::totals(reader, &self.host_gaps)? {
+            self.waiting
+                .entry(spent.owner)
+                .and_modify(|it| it.activities.push((spent.label, spent.time)));
         }
         Ok(())
     }

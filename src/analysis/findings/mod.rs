@@ -27,7 +27,7 @@ pub use self::rule::{Finding, Severity};
 use self::rule::{MOST_PER_RULE, Rule};
 use crate::base::error::{Error, Result};
 use crate::trace::peers::Peers;
-use crate::trace::{Process, Repeats, Selection};
+use crate::trace::{OfProcess, Process, Reader, Repeats, Selection};
 
 /// The rules that would take the time of lost kernels for idling, or for time with no overlap.
 const FROM_GAPS: [&str; 8] = [
@@ -61,33 +61,56 @@ pub fn unchecked(cause: &Error) -> Finding {
     RULE.finding(None, None, format!("The trace could not be checked: {cause}."))
 }
 
+/// What a recording has lost, if its times are therefore not those of the run.
+pub fn loss(reader: &Reader) -> Result<Option<String>> {
+    Ok(trust::loss(&Evidence::gather(reader, false)?))
+}
+
 fn examine(selection: &Selection, advises: bool) -> Result<Vec<Finding>> {
+    let repeats = selection.repeats()?;
+    conclude(selection, selection.map(|reader| Examined::read(reader, &repeats, advises))?, advises)
+}
+
+/// What the rules found in one process, and what those about all processes need of it.
+pub struct Examined {
+    found: Vec<Finding>,
+    outline: run::Outline,
+    pub loss: Option<String>,
+}
+
+impl Examined {
+    pub fn read(reader: &Reader, repeats: &Repeats, advises: bool) -> Result<Self> {
+        let evidence = Evidence::gather(reader, advises)?;
+        let mut found = definitions::findings(reader, &evidence)?;
+        if repeats.0[reader.process.index].is_some() {
+            // Of a repeat, only the file and the counters matter.
+            found.extend(trust::faults_of_the_file(&evidence));
+        } else {
+            found.extend(trust::RULES.iter().flat_map(|rule| rule(&evidence)));
+            if advises {
+                let rules =
+                    [&idling::RULES[..], &transfers::RULES, &kernels::RULES, &variation::RULES];
+                found.extend(rules.into_iter().flatten().flat_map(|rule| rule(&evidence)));
+                found.extend(occupancy::findings(reader, &evidence)?);
+                found.retain(|it| !(evidence.has_lost_work() && FROM_GAPS.contains(&it.rule.name)));
+            }
+        }
+        Ok(Self { found, outline: run::Outline::of(&evidence), loss: trust::loss(&evidence) })
+    }
+}
+
+pub fn conclude(
+    selection: &Selection,
+    examined: Vec<OfProcess<Examined>>,
+    advises: bool,
+) -> Result<Vec<Finding>> {
     let Repeats(repeats) = selection.repeats()?;
     let counts = |process: &Process| repeats[process.index].is_none();
-    let examined = selection.map(|reader| {
-        let evidence = Evidence::gather(reader, advises)?;
-        if !counts(&reader.process) {
-            // Of a repeat, only the file and the counters matter.
-            let mut found = trust::faults_of_the_file(&evidence);
-            found.extend(definitions::findings(reader, &evidence)?);
-            return Ok((found, run::Outline::of(&evidence)));
-        }
-        let mut found: Vec<_> = trust::RULES.iter().flat_map(|rule| rule(&evidence)).collect();
-        found.extend(definitions::findings(reader, &evidence)?);
-        if advises {
-            let rules = [&idling::RULES[..], &transfers::RULES, &kernels::RULES, &variation::RULES];
-            found.extend(rules.into_iter().flatten().flat_map(|rule| rule(&evidence)));
-            found.extend(occupancy::findings(reader, &evidence)?);
-            found.retain(|it| !(evidence.has_lost_work() && FROM_GAPS.contains(&it.rule.name)));
-        }
-        Ok((found, run::Outline::of(&evidence)))
-    })?;
     let (mut found, mut outlines) = (Vec::new(), Vec::new());
-    for (process, (own, outline)) in examined {
-        found.extend(
-            own.into_iter().map(|finding| Finding { process: Some(process.index), ..finding }),
-        );
-        outlines.push((process, outline));
+    for (process, own) in examined {
+        let placed = |finding| Finding { process: Some(process.index), ..finding };
+        found.extend(own.found.into_iter().map(placed));
+        outlines.push((process, own.outline));
     }
     found.extend(run::RULES.iter().flat_map(|rule| rule(&outlines)));
     found.extend(run::missing_ranks(&selection.trace));

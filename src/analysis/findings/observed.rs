@@ -85,6 +85,7 @@ pub struct Observed {
     pub reversed: CountAndTime,
     /// GPU work, calls and ranges with no times, whatever the window.
     pub untimed: u64,
+    pub untimed_kernels: u64,
     pub flaws: FlawCounts,
     pub copies_without_gpu: CountAndTime,
     /// The largest copy of each kind of call.
@@ -188,6 +189,7 @@ impl Observed {
         *(if kind == Kind::Kernel { &mut self.kernels } else { &mut self.other_events }) += 1;
         if event.span == Span::UNTIMED && (kind.is_gpu_work() || kind == Kind::Region) {
             self.untimed += 1;
+            self.untimed_kernels += u64::from(kind == Kind::Kernel);
             return Ok(());
         }
         let span = context.window.map_or(Some(event.span), |window| window.admit(event.span, None));
@@ -270,6 +272,7 @@ impl Observed {
         self.other_events += other.other_events;
         self.reversed.merge(other.reversed);
         self.untimed += other.untimed;
+        self.untimed_kernels += other.untimed_kernels;
         self.flaws.merge(other.flaws);
         self.copies_without_gpu.merge(other.copies_without_gpu);
         for (call, bytes) in other.largest_copies {

@@ -1,7 +1,7 @@
 //! What a rule is, what it finds, and the phrases that all rules use.
 
 use crate::base::text;
-use crate::trace::{Kind, Label, Process};
+use crate::trace::Label;
 
 /// Findings of one rule that are reported for the whole trace.
 pub const MOST_PER_RULE: usize = 5;
@@ -10,6 +10,12 @@ pub const MOST_PER_RULE: usize = 5;
 pub enum Severity {
     Warning,
     Advice,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["warning", "advice"][self as usize]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -37,14 +43,7 @@ impl Rule {
 }
 
 pub fn name(label: &Label) -> String {
-    let name = label.readable_name().map_or("an unnamed event", |name| name);
-    // An operator's message goes on with its sequence number and its shapes.
-    let is_operator = label.kind != Kind::Kernel && name.contains("::");
-    text::shorten(name.split(", ").next().filter(|_| is_operator).unwrap_or(name), 60)
-}
-
-pub fn title(process: &Process) -> String {
-    process.info().rank.map_or(format!("process {}", process.index), |rank| format!("rank {rank}"))
+    text::shorten(label.plain_name(), 60)
 }
 
 pub fn on_gpu(rule: &Rule, gpu: i64, cost: i128, detail: String) -> Finding {

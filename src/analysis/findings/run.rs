@@ -191,7 +191,7 @@ pub fn straggler(outlines: &Outlines, peers: &Peers) -> Vec<Finding> {
         // With no ranks to go by, processes that ran other kernels may be other programs.
         let is_peer = process.info().rank.is_some()
             || slowest.kernels.abs_diff(typical.kernels) <= typical.kernels / 10;
-        let subject = super::rule::title(process);
+        let subject = process.title();
         let mut detail = format!(
             "its compute kernels take {}, {:.0}% more than the median of {} processes",
             time(slowest.compute),

@@ -135,7 +135,7 @@ pub fn late_rank(
             Some((matched.waited.get(&late)?.0, *walls.get(other)?)).filter(|_| *other != late)
         });
         let (waited, wall) = waits.max()?;
-        let subject = super::rule::title(&processes[late]);
+        let subject = processes[late].title();
         let detail = format!(
             "The last to join {} of {} collectives is {subject}. The others wait for it for up to {}.",
             own.times_last,

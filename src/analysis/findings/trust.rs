@@ -16,6 +16,17 @@ pub const RULES: [fn(&Evidence) -> Vec<Finding>; 7] = [
     copies_without_gpu,
 ];
 
+/// The kernels or the times that are missing, if any that matter are.
+pub fn loss(evidence: &Evidence) -> Option<String> {
+    let lost = lost_work(evidence).into_iter().chain(faults_of_the_file(evidence));
+    let lost = lost.filter(|it| it.rule.name == "lost_work").map(|it| it.detail).next();
+    let untimed = evidence.observed.untimed_kernels;
+    lost.or_else(|| {
+        (untimed > 0)
+            .then(|| format!("the profiler recorded no times for {}", counted(untimed, "kernel")))
+    })
+}
+
 /// Any event that ends before it starts.
 fn ends_before_start(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {

@@ -195,6 +195,13 @@ impl Label {
         self.description().map(|it| &it.label).or(self.name.as_ref())
     }
 
+    /// The same for a sentence. An operator's message goes on with its sequence number and shapes.
+    pub fn plain_name(&self) -> &str {
+        let name = self.readable_name().map_or("an unnamed event", |name| name);
+        let is_operator = self.kind != Kind::Kernel && name.contains("::");
+        name.split(", ").next().filter(|_| is_operator).unwrap_or(name)
+    }
+
     /// The user's own name for a kernel of a scan with `Naming::Regions`, else the readable name.
     pub fn region_name(&self) -> Option<&Arc<str>> {
         self.region().or_else(|| self.readable_name())

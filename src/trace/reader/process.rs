@@ -40,6 +40,10 @@ impl Process {
         &self.recording.info
     }
 
+    pub fn title(&self) -> String {
+        title(self.index, self.info().rank)
+    }
+
     pub fn path(&self) -> Option<&Path> {
         self.recording.origin.path.as_deref()
     }
@@ -73,6 +77,11 @@ impl Process {
     pub fn clock(&self) -> Clock {
         Clock { hostname: self.info().hostname.clone(), hint: self.info().clock_hint.clone() }
     }
+}
+
+/// What users call a process.
+pub fn title(index: usize, rank: Option<i64>) -> String {
+    rank.map_or_else(|| format!("process {index}"), |rank| format!("rank {rank}"))
 }
 
 /// The processes that a query is about.

@@ -110,7 +110,7 @@ fn the_runtimes_copy_kernels_count_as_copying() {
         let copy = trace().each(0..2, copy);
         copy.kernel("gemm", 2 * MS..(2 + compute) * MS).build()
     };
-    assert_says(&beside(2), "copying", &["2.0 ms (50% of 4.0 ms)", "copyBuffer"], &[]);
+    assert_says(&beside(2), "copying", &["2.00 ms (50% of 4.00 ms)", "copyBuffer"], &[]);
     assert_eq!(said(&beside(7), "copying"), "");
 }
 
@@ -134,7 +134,7 @@ fn the_findings_of_real_traces() {
     assert_says(
         &training,
         "outliers",
-        &["733.0 ms, 715.0 ms and 392.2 ms", "median of 1.2 ms"],
+        &["733.0 ms, 715.0 ms and 392.2 ms", "median of 1.22 ms"],
         &[],
     );
     assert_says(&training, "exposed_communication", &["waits"], &["verlap"]);

@@ -30,7 +30,7 @@ fn of_two_calls_a_first_that_is_clearly_slow_is_warm_up() {
     let kernel = || Kernel::new("k");
     for format in Format::ALL {
         let (host, _folder) = ran(format, [(kernel(), 430 * MS), (kernel(), MS)]);
-        let detail = "The first of 2 calls takes 430.0 ms, and the second 1.0 ms.";
+        let detail = "The first of 2 calls takes 430.0 ms, and the second 1.00 ms.";
         assert_rows!(host, FIRST_CALL, [[429 * MS, detail]]);
         for first in [(kernel(), 50 * MS), (kernel().shape(2000, 256), 430 * MS)] {
             assert_rows!(ran(format, [first, (kernel(), MS)]).0, FIRST_CALL, []);

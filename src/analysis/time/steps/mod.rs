@@ -4,6 +4,7 @@ mod anchors;
 pub mod kinds;
 mod main_loop;
 mod measure;
+pub mod series;
 mod serving;
 pub mod spans;
 pub mod totals;

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::anchors::Steps;
 use super::kinds::Kinds;
 use super::measure::{self, Step};
-use crate::analysis::time::utilization::Wall;
+use crate::analysis::time::utilization::{Busy, Wall};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::base::statistics::duration_percentile;
@@ -21,22 +23,25 @@ pub struct OfGpu {
 }
 
 /// A step's time in parts that add up. Copy kernels count as copies.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize)]
 pub struct Parts {
+    #[serde(rename = "compute_ns")]
     pub compute: f64,
+    #[serde(rename = "exposed_comm_ns")]
     pub communication: f64,
+    #[serde(rename = "exposed_copy_ns")]
     pub copies: f64,
+    #[serde(rename = "idle_ns")]
     pub idle: f64,
 }
 
 impl Parts {
-    pub fn of(step: &Step) -> Self {
-        let busy = step.busy;
+    pub fn of(busy: Busy, duration: i64) -> Self {
         Self {
             compute: (busy.compute - busy.copy_kernels) as f64,
             communication: busy.communication as f64,
             copies: (busy.copies + busy.copy_kernels) as f64,
-            idle: step.idle() as f64,
+            idle: (duration - busy.all) as f64,
         }
     }
 
@@ -126,7 +131,7 @@ pub fn add_up(files: &[OfProcess<Vec<OfGpu>>], peers: &Peers) -> Result<Vec<Kind
         let step = Typical {
             count: counts.into_values().max().unwrap_or(0),
             kernels: *kernels.select_nth_unstable((steps.len() - 1) / 2).1,
-            mean: Parts::mean(steps.iter().map(|step| Parts::of(step))),
+            mean: Parts::mean(steps.iter().map(|step| Parts::of(step.busy, step.duration))),
             median,
             p95,
         };

@@ -1,4 +1,4 @@
-use crate::analysis::findings::{Finding, Severity, findings};
+use crate::analysis::findings::{Finding, findings};
 use crate::sql::tables::common::{Table, trace_arguments};
 use crate::sqlite::table::{Rows, columns};
 
@@ -10,7 +10,7 @@ pub fn table() -> Table<Finding> {
         arguments: trace_arguments(&[]),
         columns: columns![row: Finding;
             severity Text "`warning` about the trace, or `advice` about the program"
-                => if row.rule.severity == Severity::Warning { "warning" } else { "advice" },
+                => row.rule.severity.name(),
             rule Text "The rule's name" => row.rule.name,
             process Integer "The process in which it is worst; NULL if it is about all"
                 => row.process,
