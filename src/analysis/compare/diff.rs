@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
-
+use super::scatter::welch;
 use crate::analysis::events::summary::{self, Names, Options};
 use crate::base::error::{Result, bail, error};
 use crate::base::statistics::percent;
@@ -125,12 +124,8 @@ impl Row {
     /// Welch's two-sided test of equal means. It needs two calls on each side, and some spread.
     pub fn p_value(&self) -> Option<f64> {
         let (base, other) = (self.base?, self.other?);
-        let squared_error = |side: Figures| Some(side.variance? / side.calls as f64);
-        let (a, b) = (squared_error(base)?, squared_error(other)?);
-        let freedom =
-            (a + b).powi(2) / (a * a / (base.calls - 1) as f64 + b * b / (other.calls - 1) as f64);
-        let distribution = StudentsT::new(0.0, 1.0, freedom).ok()?;
-        Some(2.0 * distribution.sf((other.average - base.average).abs() / (a + b).sqrt()))
+        let side = |side: Figures| Some((side.calls as f64, side.variance?));
+        welch(other.average - base.average, [side(base)?, side(other)?])
     }
 }
 
