@@ -3,6 +3,7 @@
 mod cache;
 mod devices;
 mod selections;
+pub mod sides;
 mod status;
 mod traces;
 pub mod views;

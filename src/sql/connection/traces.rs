@@ -108,7 +108,11 @@ impl Connection {
     }
 
     pub fn describe_window(&self) -> String {
-        self.window.borrow().as_ref().map_or("the whole trace".into(), WindowSetting::to_string)
+        self.window_if_set().unwrap_or("the whole trace".into())
+    }
+
+    pub fn window_if_set(&self) -> Option<String> {
+        self.window.borrow().as_ref().map(WindowSetting::to_string)
     }
 }
 

@@ -1,17 +1,15 @@
 use std::sync::Arc;
 
 use super::new_file;
+use crate::analysis::compare::measured;
 use crate::base::error::{Error, Result};
 use crate::base::text::identifier;
-use crate::formats::export::APPLICATION_ID;
+use crate::formats::export::{APPLICATION_ID, FORMAT_VERSION, figures};
 use crate::sql::connection::{Connection, Function, views};
 use crate::sqlite::{Body, Db, Effect, Value};
 
-/// Stored as `PRAGMA user_version` and in `export_info`. Later releases must open every earlier
-/// one.
-const FORMAT_VERSION: i64 = 2;
 /// Exported without their `rocprof_`, so that they never hide the live ones.
-const TABLES: [&str; 8] = [
+const TABLES: [&str; 9] = [
     "summary",
     "summary_by_rank",
     "processes",
@@ -20,6 +18,7 @@ const TABLES: [&str; 8] = [
     "imbalance",
     "findings",
     "steps",
+    "step_kinds",
 ];
 /// An export is passed on, and a command's arguments may hold secrets.
 const PROCESS_COLUMNS: &str =
@@ -74,7 +73,7 @@ fn write_tables(connection: &Connection, file: &Arc<Db>) -> Result<usize> {
     };
     // From the views' own text, since they may be absent, or their names taken.
     let views = views::all().map(|view| (view.name.to_string(), view.select.to_string()));
-    let mut count = 0;
+    let mut count = figures::write(&measured::of_trace(&connection.open_selection()?)?, file)?;
     for (name, select) in views.chain(TABLES.map(live)).chain(GROUPINGS.map(grouped)) {
         copy(&connection.host, &select, file, &name)??;
         count += 1;

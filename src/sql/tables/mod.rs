@@ -33,6 +33,7 @@ pub fn all() -> Vec<Box<dyn AnyTable<Connection>>> {
         Box::new(distributed::collectives::table()),
         Box::new(events::allocations::table()),
         Box::new(events::samples::table()),
+        Box::new(compare::verdict::table()),
         Box::new(compare::diff::table()),
         Box::new(findings::advice::table()),
         Box::new(findings::warnings::table()),

@@ -7,7 +7,7 @@ use crate::support::*;
 
 fn export(host: &Host, folder: &TempDir) -> String {
     let path = literal(folder.path().join("out.db"));
-    assert_rows!(host, format!("SELECT rocprof_export({path})"), [[42]]);
+    assert_rows!(host, format!("SELECT rocprof_export({path})"), [[46]]);
     path
 }
 
@@ -19,13 +19,14 @@ fn an_export_holds_what_the_live_tables_do() {
     assert_rows!(
         host,
         "SELECT format_version, time_window FROM export_info",
-        [[2, "from 10% to the end, contained"]]
+        [[3, "from 10% to the end, contained"]]
     );
     let tables = host.rows(
         "SELECT name, name IN (SELECT name FROM sqlite_temp_master) FROM \
-        out.sqlite_master WHERE name NOT GLOB 'export_*'",
+        out.sqlite_master WHERE name NOT GLOB 'export_*' \
+        AND name NOT IN ('run_info', 'step_times', 'step_work')",
     );
-    assert_eq!(tables.len(), 42);
+    assert_eq!(tables.len(), 43);
     for table in tables {
         let (name, live) =
             (table[0].as_str().unwrap(), if table[1] == 1 { "temp." } else { "rocprof_" });
@@ -54,10 +55,14 @@ fn every_format_keeps_its_tables_and_columns() {
     let folder = folder();
     export(&varied().build(), &folder);
     let plain = Connection::open(folder.path().join("out.db")).unwrap();
-    assert_eq!(plain.query_row("PRAGMA user_version", [], |row| row.get(0)), Ok(2));
+    assert_eq!(plain.query_row("PRAGMA user_version", [], |row| row.get(0)), Ok(3));
     let host = Host::load(plain);
-    let pinned =
-        [include_str!("export_format_1.txt"), include_str!("export_format_2.txt")].concat();
+    let pinned = [
+        include_str!("export_format_1.txt"),
+        include_str!("export_format_2.txt"),
+        include_str!("export_format_3.txt"),
+    ]
+    .concat();
     for (table, columns) in pinned.lines().map(|line| line.split_once('|').unwrap()) {
         let found = host
             .value(&format!("SELECT group_concat(name) FROM pragma_table_info('{table}', 'main')"));
@@ -94,7 +99,7 @@ fn damaged_pc_samples_cost_only_their_own_table() {
     assert_rows!(
         Host::on(traces.path()),
         format!("SELECT rocprof_export({})", literal(&path)),
-        [[41]]
+        [[45]]
     );
     let saved = Host::open(path);
     let omitted = "SELECT table_name, error GLOB '*Sample_Timestamp*' FROM export_omissions";

@@ -1,28 +1,13 @@
-use std::path::Path;
 use std::sync::Arc;
 
+use super::sides::{self, SIDES};
 use crate::analysis::compare::diff::{self, Row, Side};
 use crate::analysis::events::summary::Names;
-use crate::analysis::time::windows;
-use crate::base::error::{Result, bail};
-use crate::formats::export;
+use crate::base::error::Result;
 use crate::sql::connection::Connection;
+use crate::sql::connection::sides::Sides;
 use crate::sql::tables::common::{NAMES, Table, WINDOW};
 use crate::sqlite::table::{Argument, Request, Rows, columns, extra};
-use crate::trace::Trace;
-use crate::trace::event::Total;
-use crate::trace::reader::duplicates::without;
-
-const SIDES: [Argument; 2] = [
-    Argument {
-        name: "base",
-        about: "The trace to compare with: a file, folder, glob, package or export",
-    },
-    Argument {
-        name: "other",
-        about: "The changed trace or export; by default the open one, excluding the files of `base`",
-    },
-];
 
 const THRESHOLD: Argument = Argument {
     name: "threshold",
@@ -69,47 +54,12 @@ pub fn table() -> Table<Row> {
     }
 }
 
-enum Input {
-    Trace(Trace),
-    Export(Vec<Total>),
-}
-
 fn rows(connection: &Connection, request: &Request) -> Result<Arc<Vec<Row>>> {
-    let (workers, window, names) =
-        (connection.workers()?, connection.window(request)?, Names::parse(request.text("names")?)?);
-    let given = request.argument("threshold");
-    let threshold = given.real("threshold")?.unwrap_or(5.0);
-    if !(0.0..f64::INFINITY).contains(&threshold) {
-        return Err(given.unexpected("threshold", "a percentage of 0 or more"));
-    }
-    let Some(base) = request.text("base")? else {
-        bail!("expected the path of the base, as in rocprof_diff('before/', 'after/')")
-    };
-    connection.permit("name a path")?;
-    let open = |path: &str| match export::totals(Path::new(path), &workers)? {
-        Some(totals) => Ok(Input::Export(totals)),
-        None => connection.trace(Some(path), &workers).map(Input::Trace),
-    };
-    let base = open(base)?;
-    let other = match (request.text("other")?, &base) {
-        (Some(path), _) => open(path)?,
-        (None, Input::Export(_)) => Input::Trace(connection.trace(None, &workers)?),
-        (None, Input::Trace(base)) => {
-            Input::Trace(without(&connection.trace(None, &workers)?, base, &workers)?)
-        }
-    };
-    if matches!(&other, Input::Trace(trace) if trace.processes.is_empty()) {
-        bail!(
-            "the open trace holds nothing but the base; give the other trace as the second argument"
-        );
-    }
-    let side = |input, side| match input {
-        Input::Trace(trace) => {
-            let selection = windows::select(trace, window.as_ref(), workers.clone());
-            Side::of_trace(&selection.map_err(|error| error.within(side))?, names)
-        }
-        Input::Export(totals) => Side::of_totals(&totals, names, &connection.settings(), &workers)
-            .map_err(|error| error.within(side)),
-    };
-    diff::rows(side(base, "base")?, side(other, "other")?, names, threshold).map(Arc::new)
+    let (names, threshold) = (Names::parse(request.text("names")?)?, sides::threshold(request)?);
+    let (settings, workers) = (connection.settings(), connection.workers()?);
+    let [base, other] = Sides::of(connection, request)?.read(
+        |selection| Side::of_trace(selection, names),
+        |export| Side::of_totals(&export.totals()?, names, &settings, &workers),
+    )?;
+    diff::rows(base, other, names, threshold).map(Arc::new)
 }

@@ -1,3 +1,5 @@
 //! What changed between two runs.
 
 pub mod diff;
+mod sides;
+pub mod verdict;
