@@ -2,3 +2,5 @@
 
 mod changes;
 mod export_diff;
+pub mod loops;
+mod verdict;

@@ -99,7 +99,18 @@ impl Workload {
         let base = format!("({})", literal(self.folder.path().join("other.db")));
         let query = |row: &Value, window: &str| {
             let [table, columns] = [0, 1].map(|at| row[at].as_str().unwrap());
-            let arguments = if table == "rocprof_diff" { &base } else { "" };
+            let arguments = if [
+                "rocprof_diff",
+                "rocprof_compare",
+                "rocprof_operator_diff",
+                "rocprof_counter_diff",
+            ]
+            .contains(&table)
+            {
+                &base
+            } else {
+                ""
+            };
             format!("SELECT {columns} FROM {table}{arguments} {window}")
         };
         windows.iter().flat_map(|window| rows.iter().map(|row| query(row, window))).collect()
