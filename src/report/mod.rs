@@ -1,3 +1,4 @@
 //! Results as they are shown and passed on.
 
+pub mod overview;
 pub mod timeline;
