@@ -9,6 +9,7 @@ pub mod moving_union;
 mod names;
 mod new_file;
 mod occupancy;
+mod overview;
 pub mod ranked;
 mod report;
 mod settings;
@@ -25,7 +26,12 @@ pub fn all() -> Vec<Function> {
         names::all(),
         intervals::all(),
         statistics::all(),
-        vec![export::function(), export_timeline::function(), report::function()],
+        vec![
+            overview::function(),
+            export::function(),
+            export_timeline::function(),
+            report::function(),
+        ],
     ]
     .into_iter()
     .flatten()

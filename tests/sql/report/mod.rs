@@ -2,5 +2,6 @@
 
 mod export_timeline;
 mod output;
+mod overview;
 mod page;
 mod passed_on;

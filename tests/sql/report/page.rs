@@ -43,17 +43,15 @@ fn the_verdict_comes_first_and_each_section_has_its_figures() {
     assert_in_order(
         &page,
         &[
-            "Over 9.8 µs, the average GPU computed for 61.2%",
-            "collectives for 20.4% and was idle for 18.4%",
-            "my_gemm , with 75.0% of kernel time",
+            "A step takes 995 ns and is limited by its kernels",
+            "Compute 61.2% 6.00 µs Exposed communication 20.4% 2.00 µs Idle 18.4%",
             "Findings",
             "Straggler",
-            "found by marker:step Steps 10",
-            "Median steady step 1.0 µs",
+            "found by marker:step Mean of 10 (step 1) 995 ns",
             "gemm 20 12.0 µs 75.0%",
             "my_gemm gemm 20 600 ns 12.0 µs 75.0%",
-            "my_gemm 5.0 µs rank 0 6.0 µs 7.0 µs rank 1",
-            "50.0% of that is waiting for the last rank to arrive: 2.0 µs for rank 1",
+            "my_gemm 5.00 µs rank 0 6.00 µs 7.00 µs rank 1",
+            "50.0% of that is waiting for the last rank to arrive: 2.00 µs for rank 1",
             "all_reduce",
             "Not in this trace",
             "Operators: record with",
@@ -63,7 +61,7 @@ fn the_verdict_comes_first_and_each_section_has_its_figures() {
     );
     assert!(!page.contains("What changed") && !page.contains("could not be read"));
     host.rows("SELECT rocprof_window(6000, NULL)");
-    assert_in_order(&report(&host, ""), &["gemm 10 6.0 µs", "They take 2.0 µs"]);
+    assert_in_order(&report(&host, ""), &["gemm 10 6.00 µs", "They take 2.00 µs"]);
 }
 
 #[test]
@@ -72,9 +70,19 @@ fn a_base_adds_what_changed_unless_the_connection_is_restricted() {
     let base = literal(training(500).write(folder.path().join("<b>.db")));
     assert_in_order(
         &report(&host, &base),
-        &["&lt;b&gt;.db", "What changed", "gemm +30.0%", "my_gemm slower", "+1.5 µs", "Findings"],
+        &[
+            "Slower against",
+            "&lt;b&gt;.db",
+            "(+30.0%)",
+            "What changed",
+            "my_gemm kernel 500 ns 650 ns",
+            "Findings",
+        ],
     );
-    assert_in_order(&report(&training(500).build(), &base), &["changed noticeably"]);
+    assert_in_order(
+        &report(&training(500).build(), &base),
+        &["Same against", "within the threshold"],
+    );
     assert_error!(host, "SELECT rocprof_report('nowhere')", "nowhere");
     host.rows("SELECT rocprof_restrict()");
     assert_error!(host, format!("SELECT rocprof_report({base})"), "rocprof_restrict");
@@ -114,7 +122,7 @@ fn the_roofline_puts_a_kernel_on_logarithmic_axes_under_its_roof() {
     let page = report(&Host::on(folder.path()), "");
     // The axes run from 1 to 100, and from 0.1 to 1,000.
     assert!(page.contains(r#"cx="50.00%" cy="75.00%""#), "{page}");
-    assert_in_order(&page, &["memory, 5,325 GB/s", "vector f64: 81.7", "1 k 1.3 µs 10 1 "]);
+    assert_in_order(&page, &["memory, 5,325 GB/s", "vector f64: 81.7", "1 k 1.28 µs 10 1 "]);
 }
 
 #[test]
@@ -147,7 +155,10 @@ fn damaged_pc_samples_cost_only_their_own_section() {
 
 #[test]
 fn the_report_copes_with_little_to_show() {
-    assert_in_order(&report(&trace().build(), ""), &["no timed GPU work", "No kernels", "Steps:"]);
+    assert_in_order(
+        &report(&trace().build(), ""),
+        &["No kernels were recorded", "No kernels", "Steps:"],
+    );
     let nameless = trace()
         .kernel("k", 5..5)
         .edit("DELETE FROM rocpd_info_kernel_symbol@; DELETE FROM rocpd_info_process@");

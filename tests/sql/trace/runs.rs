@@ -196,7 +196,10 @@ fn a_run_under_counters_has_no_timeline() {
         let steps = "SELECT step_number FROM rocprof_kernels(NULL, 'step:2', 'step:3')";
         assert_rows!(host, steps, [[2], [3]]);
         let page = report(&host, Some(base.path()));
-        assert!(page.contains("kernel time went from") && page.contains("+25"), "{page}");
+        assert!(
+            page.contains("Kernel time outside collectives went from") && page.contains("+25"),
+            "{page}"
+        );
         assert!(page.contains("one at a time, so there are no gaps, idle time or step times."));
         assert!(!page.contains("idle for") && !page.contains("no loop was found"));
     }

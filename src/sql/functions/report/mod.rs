@@ -1,13 +1,15 @@
-//! The report: `queries.sql` gathers its figures, and the templates in `page/` lay them out.
+//! The report: the overview and `queries.sql` give its figures, and the templates in `page/` lay them out.
 
 mod collectives;
 mod filters;
 mod queries;
 mod roofline;
 
+use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 
 use self::queries::Results;
+use super::overview;
 use crate::base::error::{Result, error};
 use crate::base::text;
 use crate::sql::connection::{Connection, Function};
@@ -28,7 +30,7 @@ pub fn function() -> Function {
     Function {
         signature: "rocprof_report([base])",
         about: "One self-contained HTML report of the open trace and window, as text, for \
-            `writefile`. With `base`, as in `rocprof_diff`, it also shows what changed. A section \
+            `writefile`. With `base`, it also shows the rows of `rocprof_compare`. A section \
             whose data cannot be read says why.",
         example: "SELECT length(rocprof_report('before'))",
         arguments: 0..=1,
@@ -40,10 +42,14 @@ pub fn function() -> Function {
 }
 
 fn report(connection: &Connection, base: Option<&str>) -> Result<String> {
-    if base.is_some() {
-        connection.permit("name a path")?;
-    }
-    let mut results = Results::gather(connection, base)?;
+    let comparison = base.map(|base| overview::compare(connection, base)).transpose()?;
+    connection.open_selection()?;
+    let (overview, failure) = match overview::of(connection) {
+        Err(cause) if cause.is_interrupted() => return Err(cause),
+        Err(cause) => (None, Some(cause.to_string())),
+        Ok(overview) => (Some(overview), None),
+    };
+    let mut results = Results::gather(connection)?;
     let has_collectives = (results.rows("categories").iter())
         .any(|row| queries::text(row, "name") == Some("collective"));
     let (kinds, late) = match has_collectives.then(|| collectives::summarize(connection)) {
@@ -60,6 +66,9 @@ fn report(connection: &Connection, base: Option<&str>) -> Result<String> {
         ("chart", chart.map_or(().into(), minijinja::Value::from)),
         ("base", base.map_or(().into(), minijinja::Value::from)),
         ("window", connection.describe_window().into()),
+        ("overview", Serde(&overview).into()),
+        ("overview_failure", failure.into()),
+        ("comparison", Serde(&comparison).into()),
         ("version", env!("CARGO_PKG_VERSION").into()),
     ]);
     let mut environment = Environment::new();

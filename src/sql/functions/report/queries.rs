@@ -35,21 +35,15 @@ pub struct Results {
 }
 
 impl Results {
-    pub fn gather(connection: &Connection, base: Option<&str>) -> Result<Self> {
+    pub fn gather(connection: &Connection) -> Result<Self> {
         let mut results = Self::default();
         let queries = (include_str!("queries.sql").split("\n\n"))
             .filter_map(|paragraph| paragraph.strip_prefix("-- name: ")?.split_once('\n'));
         for (heading, sql) in queries {
             let (name, condition) = heading.split_once(", ").unwrap_or((heading, ""));
             let needed = condition.strip_prefix("if ");
-            let uses_base = sql.contains(":base");
-            let is_idle = (uses_base && base.is_none())
-                || needed.is_some_and(|other| results.rows(other).is_empty());
-            let rows = match is_idle {
-                true => Ok(Vec::new()),
-                false => run(connection, sql, base.filter(|_| uses_base)),
-            };
-            results.add(name, if condition == "required" { Ok(rows?) } else { rows })?;
+            let is_idle = needed.is_some_and(|other| results.rows(other).is_empty());
+            results.add(name, if is_idle { Ok(Vec::new()) } else { run(connection, sql) })?;
         }
         Ok(results)
     }
@@ -77,9 +71,9 @@ impl Results {
     }
 }
 
-fn run(connection: &Connection, sql: &str, base: Option<&str>) -> Result<Vec<Row>> {
+fn run(connection: &Connection, sql: &str) -> Result<Vec<Row>> {
     let mut statement = connection.host.prepare(sql)?;
-    statement.restart(base.map(Value::from))?;
+
     let (columns, mut rows) = (statement.columns(), Vec::new());
     while statement.step()? {
         let names = columns.iter().map(|(name, _)| name.clone());
