@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import html
 import io
 import json
 import os
@@ -77,6 +78,7 @@ def real_data():
 def assert_one_screen(screen):
     assert len(screen.splitlines()) <= 45
     assert max(map(len, screen.splitlines())) <= 100
+    assert " ..." not in screen
 
 
 @pytest.mark.parametrize("command", ["", "summary", "query", "report", "timeline", "compare"])
@@ -99,10 +101,31 @@ def test_it_needs_nothing_of_pythons_own_sqlite():
 
 def test_summary_has_the_traces_figures(tmp_path):
     screen = " ".join(run("summary", build(tmp_path / "run.json")).split())
-    assert "Steps: 11, found by kernel embedding" in screen
-    assert "Median 174.0 us (max 174.0 us): 4 kernels, compute 120.0 us, comm. 50.0 us" in screen
+    assert screen.startswith("A step takes 17") and "Found by kernel embedding" in screen
+    assert re.search(r"step 1 11 \S+ 173.9 us 174.0 us 69.0% 28.8% 0.0% 2.2%", screen)
     assert "gemm 58.8%, collective 29.4%" in screen
-    assert " 12 1.20 ms 100.0 us 58.8%" in screen
+    assert " 1 100.0 us 100.0 us 58.8%" in screen
+
+
+def test_the_summary_its_json_and_the_report_agree(tmp_path):
+    overview = json.loads(run("summary", "after", "--json"))
+    assert overview == json.loads(rows("SELECT rocprof_overview() AS it", "after", "-q")[0]["it"])
+    run("report", "after", "--base", "before", "-o", tmp_path / "page.html")
+    page = html.unescape((tmp_path / "page.html").read_text()).replace("µs", "us")
+    kind = overview["step_kinds"][0]
+    figures = [overview["headline"], f"{kind['mean_ns'] / 1e6:.2f} ms"]
+    figures.append(overview["findings"][0]["detail"])
+    for output in (run("summary", "after"), page):
+        assert all(figure in " ".join(output.split()) for figure in figures)
+    result = json.loads(run("compare", "before", "after", "--json", status=1))
+    assert list(result) == ["verdict", "comparison"] and result["verdict"] == "slower"
+    row = rows("SELECT * FROM rocprof_compare('before', 'after')", "-q")[0]
+    assert result["comparison"][0] == {
+        **row,
+        "time_changes": result["comparison"][0]["time_changes"],
+    }
+    for output in (run("compare", "before", "after", status=1), page):
+        assert row["detail"] in " ".join(output.split())
 
 
 @pytest.mark.parametrize(
@@ -135,10 +158,10 @@ def test_counter_passes_count_once_and_are_judged_by_kernel_time(tmp_path):
     reason = "runs kernels one at a time, so there are no gaps, idle time or step times."
     screen = " ".join(run("summary", two).split())
     assert "totals of one run (1 process)" in screen and " 12 960.0 us 80.0 us" in screen
-    assert reason in screen and "Steps:" not in screen and "busy over time" not in screen
+    assert reason in screen and "Kinds of step" not in screen and "busy over time" not in screen
     assert "(+0.0%)" in run("compare", one, two)
     verdict = " ".join(run("compare", two, slow, status=1).split())
-    assert "kernel time less collectives went from 2.88 ms to 3.60 ms (+25.0%)" in verdict
+    assert "Kernel time outside collectives went from 2.88 ms to 3.60 ms (+25.0%)" in verdict
     assert verdict.count(reason) == 1
 
 
@@ -359,31 +382,35 @@ def test_compare_fails_on_a_renamed_and_slower_gemm(tmp_path, exported):
     other = export(other, tmp_path / "b.db") if exported == "both" else other
     output = run("compare", base, other, status=1)
     words = " ".join(output.split())
-    assert "FAIL: the median steady step's compute went from 120.0 us to 150.0 us (+25.0%)" in words
-    assert "grew most is gemm" in words
+    assert (
+        "FAIL: A step went from 174.0 us to 204.0 us (+17.2%). Kernels run 30.0 us longer" in words
+    )
     assert re.search("MT256x64x32.* new\n", output) and re.search("MT128x128x64.* gone\n", output)
     assert run("compare", base, other, "--fail-above", 25).startswith("PASS")
-    assert "(-20.0%)" in run("compare", other, base)
+    assert "(-20.0%)" in run("compare", other, base, "--measure", "compute")
 
 
-def test_compare_judges_neither_collectives_nor_the_number_of_steps(tmp_path):
+def test_compare_judges_collectives_unless_the_measure_is_compute(tmp_path):
+    base = build(tmp_path / "a.json")
     other = build(tmp_path / "b.json", collective_ns=500_000, steps=30)
-    output = run("compare", build(tmp_path / "a.json"), other)
+    assert "Collectives run 450.0 us longer" in run("compare", base, other, status=1)
+    output = run("compare", base, other, "--measure", "compute")
     assert "(+0.0%)" in output and "+900.0%" in output
     assert "ncclDevKernel" in output and "rms_norm" not in output
+    assert "step, compute, kernels" in run("compare", base, other, "--measure", "idle", status=2)
 
 
 def test_compare_without_steps_judges_kernel_time_less_collectives(tmp_path):
     base = build(tmp_path / "a.json", steps=1)
     waiting = build(tmp_path / "b.json", steps=1, collective_ns=500_000)
-    assert "kernel time less collectives" in run("compare", base, waiting)
+    assert "Kernel time outside collectives" in run("compare", base, waiting)
     slower = build(tmp_path / "c.json", steps=1, gemm_ns=130_000)
     assert "(+25.0%)" in run("compare", base, slower, status=1)
 
 
 def test_compare_notes_steps_that_are_not_alike(tmp_path):
     trace = build(tmp_path / "run.json")
-    assert "--anchor" in run("compare", "before", trace)
+    assert "--anchor" in run("compare", "before/rank0_results.db", trace)
     assert "--anchor" not in run("compare", trace, build(tmp_path / "again.json"))
 
 
@@ -396,27 +423,34 @@ def test_compare_takes_an_export_of_format_1(tmp_path):
     )
     connection.close()
     output = run("compare", old, build(tmp_path / "b.json", gemm_ns=130_000), status=1)
-    assert "from 1.44 ms to 1.80 ms" in output and "no steps in base" in output
+    assert "from 1.44 ms to 1.80 ms" in output and "format 1 has no steps" in " ".join(
+        output.split()
+    )
 
 
 def test_compare_refuses_a_run_with_no_compute():
-    assert "no kernel time" in run("compare", "before", "after", "--to", "1ns", status=2)
+    done = subprocess.run(
+        [COMMAND, "compare", "before", "after", "--to", "1ns"], capture_output=True
+    )
+    assert done.returncode == 2 and done.stdout.startswith(b"INCOMPARABLE")
+    assert b"no kernel time" in done.stderr
 
 
-def test_the_examples_of_the_manual(tmp_path):
+@pytest.mark.parametrize("page", ["command.md", "json.md"])
+def test_the_examples_of_the_manual(tmp_path, page):
     for name in ["before", "after"]:
         (tmp_path / name).symlink_to(Path(name).resolve())
-    page = Path(__file__).parents[2].joinpath("docs/command.md").read_text()
+    page = Path(__file__).parents[2].joinpath("docs", page).read_text()
     blocks = [block.split("```")[0] for block in page.split("```sh\n")[1:]]
     assert blocks and all(paste(block, cwd=tmp_path) for block in blocks)
 
 
-def test_two_halves_of_a_real_run_pass_although_their_collectives_differ(tmp_path):
+def test_two_halves_of_a_real_run_pass_by_compute_although_their_collectives_differ(tmp_path):
     trace = real_data() / "traces/converted/gfx950_44k_kernels.db"
     first = export(trace, tmp_path / "a.db", "--from", "step:1", "--to", "step:24")
     second = export(trace, tmp_path / "b.db", "--from", "step:25", "--to", "step:-1")
-    output = run("compare", first, second)
-    assert float(re.search(r"exposed collectives.* \+(.*)%", output)[1]) > 20
+    output = run("compare", first, second, "--measure", "compute")
+    assert float(re.search(r"communication.* \+(.*)%", output)[1]) > 20
 
 
 @pytest.mark.parametrize(
@@ -453,5 +487,5 @@ def test_summary_prints_the_rest_after_a_bad_pc_sample(tmp_path, beside_database
     if beside_database:
         (tmp_path / "1_results.db").write_bytes(Path("after/rank0_results.db").read_bytes())
     screen = run("summary", tmp_path)
-    assert "PC samples cannot be read" in screen and "exec_mask" in screen
+    assert "exec_mask" in screen
     assert (GEMM[:4] if beside_database else "stencil") in screen and "Try next" in screen

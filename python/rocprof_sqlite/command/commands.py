@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import os
 import signal
 import sys
@@ -11,19 +12,27 @@ from typing import Any
 
 import click
 
+from . import compare as comparison
 from . import new_file
 from . import query as queries
-from .compare import compare as compare_runs
 from .database import EXPORT_APPLICATION_ID, Database, Scope, application_id
 from .summary import screen
 from .text import WIDTH, count, progress, show, visible
 
-REGRESSION = 1
+_STATUS = {"slower": 1, "incomparable": 2}
 
 _paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 _output = click.option(
     "-o", "--output", required=True, metavar="FILE", help="A new file. None is overwritten."
 )
+
+
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts and agents.")
+
+
+def _show_json(value: Any) -> None:
+    # In ASCII, so that no name in it acts on a terminal.
+    click.echo(json.dumps(value, indent=1).replace("\x7f", "\\u007f"))
 
 
 def _scoped(command: Callable[..., None]) -> Callable[..., None]:
@@ -72,12 +81,16 @@ def commands(context: click.Context) -> None:
 
 @commands.command(epilog=_examples("summary run/", "summary app_results.db --from step:3"))
 @_paths
+@_json
 @_scoped
-def summary(paths: tuple[str, ...], scope: Scope) -> None:
-    """Print one screen: time, steps, top kernels and findings."""
+def summary(paths: tuple[str, ...], as_json: bool, scope: Scope) -> None:
+    """Print one screen: what limits the run, its steps, top kernels and findings."""
     with progress("reading the trace"):
-        lines = screen(Database().open(paths, scope), paths, scope)
-    show(lines)
+        overview = json.loads(Database().open(paths, scope).value("SELECT rocprof_overview()"))
+    if as_json:
+        _show_json(overview)
+    else:
+        show(screen(overview, paths, scope))
 
 
 @commands.command(
@@ -163,27 +176,35 @@ def timeline(paths: tuple[str, ...], output: str, scope: Scope) -> None:
     "--fail-above",
     "limit",
     type=float,
-    default=5,
-    show_default=True,
     metavar="PERCENT",
-    help="The growth that is allowed.",
+    help="The growth that is allowed; 5 by default.",
 )
+@click.option("--measure", metavar="step|compute|kernels", help="Judge by this time alone.")
+@_json
 @_scoped
-def compare(base: str, other: str, limit: float, scope: Scope) -> None:
-    """Print what changed, and exit 1 on a regression.
+def compare(
+    base: str, other: str, limit: float | None, measure: str | None, as_json: bool, scope: Scope
+) -> None:
+    """Say whether OTHER is slower than BASE, and why.
 
-    It judges the median steady step's compute time, or without steps on both sides, all kernel
-    time less collectives. Either side may be a file from rocprof_export.
+    It judges each kind of step on the slowest rank, or without steps, all kernel time less
+    collectives. It exits 1 if one is slower, and 2 if the runs cannot be compared. Either side
+    may be a file from rocprof_export.
     """
-    if not limit >= 0:
+    if limit is not None and not limit >= 0:
         raise click.UsageError(f"expected --fail-above to be 0 or more, but found {limit:g}")
     # A script must not take a verdict that nobody could read for any other outcome.
     signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     try:
         with progress("comparing"):
-            lines, failed = compare_runs(base, other, scope, limit)
-        show(lines)
+            # SQL has no use for an infinite threshold, which turns the gate off.
+            result = comparison.read(base, other, scope, limit and min(limit, 1e300), measure)
+        if as_json:
+            _show_json(result)
+        else:
+            show(comparison.screen(result))
     except BrokenPipeError:
         raise click.ClickException("the output was closed before the verdict") from None
-    if failed:
-        click.get_current_context().exit(REGRESSION)
+    if result["verdict"] == "incomparable":
+        click.echo(f"rocprof-sqlite: {visible(result['comparison'][0]['detail'])}", err=True)
+    click.get_current_context().exit(_STATUS.get(result["verdict"], 0))

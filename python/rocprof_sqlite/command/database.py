@@ -18,6 +18,7 @@ import apsw
 from rocprof_sqlite import loadable_path
 
 Row = SimpleNamespace
+Json = dict[str, Any]
 
 EXPORT_APPLICATION_ID = 0x524F4353
 _READ_ONLY = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
@@ -52,7 +53,6 @@ class Database:
         self.connection.enable_load_extension(True)
         self.connection.load_extension(loadable_path())
         self.connection.enable_load_extension(False)
-        self.window: str | None = None
 
     def open(self, paths: Sequence[str], scope: Scope) -> Database:
         if paths:
@@ -60,7 +60,7 @@ class Database:
         if scope.anchor is not None:
             self.value("SELECT rocprof_anchor(?)", scope.anchor)
         if scope.start is not None or scope.end is not None:
-            self.window = self.value("SELECT rocprof_window(?, ?)", *scope.bounds())
+            self.value("SELECT rocprof_window(?, ?)", *scope.bounds())
         return self
 
     def rows(self, sql: str, *parameters: Any) -> list[Row]:

@@ -27,7 +27,7 @@ def visible(text: str) -> str:
 
 def name(text: str | None, most: int = 60) -> str:
     shown = visible(text or "(no name)")
-    return shown if len(shown) <= most else f"{shown[: most - 3]}..."
+    return shown if len(shown) <= most else f"{shown[: most - 3].rstrip()}..."
 
 
 def shell_word(text: str) -> str:
@@ -45,7 +45,7 @@ def duration(ns: float | None) -> str:
         return "-"
     for unit, size, digits in (("s", 1e9, 2), ("ms", 1e6, 1), ("us", 1e3, 1)):
         if abs(ns) >= size * 0.99995:
-            return f"{ns / size:,.{2 if abs(ns) < 10 * size else digits}f} {unit}"
+            return f"{ns / size:.{2 if abs(ns) < 10 * size else digits}f} {unit}"
     return f"{ns:.0f} ns" if ns else "0"
 
 
@@ -61,19 +61,22 @@ def count(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def calls(number: float | None) -> str:
+    """A count, or a mean of counts."""
+    return "" if number is None else f"{number:,.{0 if number >= 100 else 1}f}".removesuffix(".0")
+
+
 def heading(text: str) -> str:
     return click.style(text, bold=True)
 
 
-def paragraph(text: str, title: str = "", indent: str = "  ", most: int = 3) -> list[str]:
+def paragraph(text: str, title: str = "", indent: str = "  ") -> list[str]:
     """Wrapped lines, which begin with the title if there is one."""
     lines = textwrap.wrap(
         visible(text),
         WIDTH,
         initial_indent=f"{title} " if title else indent,
         subsequent_indent=indent,
-        max_lines=most,
-        placeholder=" ...",
         break_on_hyphens=False,
     )
     if title:
@@ -82,8 +85,21 @@ def paragraph(text: str, title: str = "", indent: str = "  ", most: int = 3) -> 
     return [line.replace("\xa0", " ") for line in lines]
 
 
-def listing(title: str, items: Iterable[str], most: int = 2) -> list[str]:
-    return paragraph(", ".join(item.replace(" ", "\xa0") for item in items), title, most=most)
+def listing(title: str, items: Sequence[str], most: int = 2) -> list[str]:
+    """As many items as fit in so many lines, and how many more there are."""
+    for shown in range(min(len(items), most * WIDTH // 3), 0, -1):
+        more = [f"and {len(items) - shown:,} more"] if shown < len(items) else []
+        lines = paragraph(
+            ", ".join(it.replace(" ", "\xa0") for it in [*items[:shown], *more]), title
+        )
+        if len(lines) <= most:
+            break
+    return lines
+
+
+def blocks(groups: Iterable[list[str]]) -> list[str]:
+    """The groups that have lines, with an empty line between them."""
+    return [line for group in groups if group for line in ("", *group)][1:]
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> list[str]:
