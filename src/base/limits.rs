@@ -43,3 +43,6 @@ pub const UNPACKED_BYTES: u64 = 256 << 20;
 pub const UNPACKED_RATIO: u64 = 250;
 /// An anchor may be the full name of a kernel.
 pub const ANCHOR_BYTES: usize = 1 << 16;
+/// The factor of a what-if's target, and the targets of one what-if.
+pub const WHAT_IF_FACTOR: f64 = 1000.0;
+pub const WHAT_IF_TARGETS: usize = 256;

@@ -72,6 +72,14 @@ pub fn shorten(text: &str, most: usize) -> String {
     show_direction_marks(&short)
 }
 
+/// As `shorten`, but a Python frame loses its folders first, and so keeps its line and function.
+pub fn shorten_name(name: &str, most: usize) -> String {
+    let folders = name.find(".py(").map_or("", |end| &name[..end]);
+    let mut starts = [0].into_iter().chain(folders.match_indices('/').map(|(at, _)| at + 1));
+    let fits = starts.clone().find(|start| name.len() - start <= most);
+    shorten(&name[fits.or(starts.next_back()).unwrap_or(0)..], most)
+}
+
 /// Text with escapes for the characters that would reorder or break the text around them.
 pub fn show_direction_marks(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

@@ -59,6 +59,23 @@ impl Edges {
         self.calls.get(self.launched_by[work as usize] as usize)
     }
 
+    /// By stream, the last work that was queued before the recording began.
+    pub fn backlog(&self) -> Vec<Option<WorkId>> {
+        let all = || self.work.all.iter().zip(0..);
+        let launched = all().filter(|(_, id)| self.call_of(*id).is_some());
+        let first = launched.map(|(work, _)| work.span.start).min();
+        let (mut last, mut is_open) =
+            (vec![None; self.work.streams.len()], vec![true; self.work.streams.len()]);
+        for (work, id) in all() {
+            let stream = work.stream as usize;
+            let is_early = last[stream].is_some() || Some(work.span.start) < first;
+            is_open[stream] &= is_early && self.call_of(id).is_none();
+            last[stream] = if is_open[stream] { Some(id) } else { last[stream] };
+        }
+        // On a stream whose launches are never traced, nothing tells.
+        last.into_iter().zip(is_open).map(|(last, is_open)| last.filter(|_| !is_open)).collect()
+    }
+
     pub fn previous_of(&self, work: WorkId) -> Option<WorkId> {
         Some(self.previous[work as usize]).filter(|previous| *previous != NONE)
     }

@@ -37,6 +37,11 @@ fn name(label: &Label) -> &str {
     label.name.as_deref().unwrap_or_default()
 }
 
+/// `Linear_0` for the frame of a module's call.
+pub fn module_name(frame: &str) -> Option<&str> {
+    frame.strip_prefix(MODULE)
+}
+
 impl Frames {
     pub fn read(reader: &Reader) -> Result<Self> {
         let tree = Tree::frames(reader)?;
@@ -53,8 +58,7 @@ impl Frames {
         }
         let names = || labels.iter().map(|label| name(&tree.labels[*label as usize]));
         let stack = Arc::new(Stack {
-            modules: tree::path(names().filter_map(|name| name.strip_prefix(MODULE)))?
-                .map(Arc::from),
+            modules: tree::path(names().filter_map(module_name))?.map(Arc::from),
             frames: tree::path(names())?.map(Arc::from),
             user_frame: names().find(|name| is_users(name)).map(Arc::from),
         });

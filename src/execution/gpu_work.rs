@@ -162,6 +162,11 @@ impl GpuWork {
         &self.all[self.gpus[&gpu].work.clone()]
     }
 
+    pub fn ids_on(&self, gpu: i64) -> Range<WorkId> {
+        let Range { start, end } = self.gpus[&gpu].work;
+        start as WorkId..end as WorkId
+    }
+
     #[inline]
     pub fn class(&self, work: &Activity) -> Class {
         self.classes[work.label as usize]

@@ -64,6 +64,11 @@ impl Origins {
         })
     }
 
+    /// Its node, if a graph ran it whose capture is known.
+    pub fn captured(&self, work: Piece) -> Option<&Captured> {
+        self.graphs.node(self.graphs.replay(work.launch_id, work.gpu)?, work.start, work.label)
+    }
+
     /// The name of the innermost operator.
     pub fn operator(&self, reader: &Reader, work: Piece) -> Result<Option<Arc<str>>> {
         Ok(match self.origin(&self.graphs, reader, work)? {

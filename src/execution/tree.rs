@@ -157,7 +157,12 @@ impl Tree {
     /// A value of `Field::Thread`.
     #[inline]
     pub fn thread(&self, node: &Node) -> Option<i64> {
-        self.threads[node.thread.0 as usize]
+        self.thread_of(node.thread)
+    }
+
+    #[inline]
+    pub fn thread_of(&self, thread: ThreadId) -> Option<i64> {
+        self.threads[thread.0 as usize]
     }
 
     /// How many nodes are of earlier threads, or of this one and begin before a time.

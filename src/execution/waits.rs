@@ -21,6 +21,8 @@ use crate::trace::{Field, Reader};
 const LATENCY_NS: i64 = 20_000;
 /// By so much the GPU's clock may be ahead of the host's.
 const SKEW_NS: i64 = 5_000;
+/// The same, where a call is known to have waited for the work.
+const KNOWN_SKEW_NS: i64 = 50_000;
 /// Only the streams that were used last are looked at, and the last waits that name no stream.
 const MOST_RECENT: usize = 16;
 
@@ -29,7 +31,6 @@ pub struct Wait {
     /// A call or a piece of work.
     pub waiter: u32,
     pub on: WorkId,
-    #[expect(dead_code, reason = "for the replay")]
     pub is_inferred: bool,
 }
 
@@ -134,6 +135,7 @@ fn find(reader: &Reader, edges: &Edges) -> Result<Waits> {
     let mut handles = Handles { reader, edges, arguments, stream_ids, streams: None };
     let (tails, ahead, events, unplaced, seen, by_thread, waits) = Default::default();
     let mut queues = Queues { edges, tails, ahead, events, unplaced, seen, by_thread, waits };
+    edges.backlog().into_iter().flatten().try_for_each(|work| queues.launch(work))?;
     let mut later = &launched[..];
     for (call, id) in edges.calls.iter().zip(0..) {
         if id % 4096 == 0 {
@@ -274,8 +276,9 @@ impl Queues<'_> {
             },
             _ => return Ok(()),
         };
-        let ended: Vec<_> =
-            waited.into_iter().filter(|it| self.has_ended(*it, call.span.end)).collect();
+        let slack = if is_inferred { 0 } else { KNOWN_SKEW_NS - SKEW_NS };
+        let returned = call.span.end.saturating_add(slack);
+        let ended: Vec<_> = waited.into_iter().filter(|it| self.has_ended(*it, returned)).collect();
         self.block(id, ended, is_inferred)
     }
 

@@ -7,7 +7,7 @@ use super::event::labels::{Kind, Label};
 /// The host's own `text GLOB pattern`, so that a pattern means what it does in SQL.
 pub static GLOB: OnceLock<fn(pattern: &str, text: &str) -> bool> = OnceLock::new();
 
-pub(super) fn glob_matches(pattern: &str, text: &str) -> bool {
+pub fn glob_matches(pattern: &str, text: &str) -> bool {
     GLOB.get().expect("it is set when the extension loads")(pattern, text)
 }
 

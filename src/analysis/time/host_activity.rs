@@ -18,6 +18,7 @@ const MOST_OPEN: usize = 256;
 const MOST_EXPLAINED: usize = 4096;
 
 /// A span in which a GPU waited for a thread's next launch.
+#[derive(Clone, Copy)]
 pub struct HostGap<K> {
     /// What it counts for.
     pub owner: K,

@@ -77,7 +77,6 @@ pub trait Source: Send + Sync {
     }
 
     /// The spans in which the driver's queue was full, so that launches blocked. In time order.
-    #[expect(dead_code)]
     fn full_queue(&self) -> Result<Vec<Span>> {
         Ok(Vec::new())
     }

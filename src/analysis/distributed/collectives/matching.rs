@@ -25,6 +25,8 @@ pub struct Partners {
     pub count: i64,
     pub shortest: i64,
     pub last_process: usize,
+    /// That of its kernel among those of the last process.
+    pub last_position: usize,
     /// How long after the last but one it joined.
     pub lead: i64,
 }
@@ -185,8 +187,13 @@ fn pair(
         let lead = partners.get(1).map_or(0, |second| partners[0].0 - second.0);
         let (lead, last_process) = (lead.try_into().unwrap_or(0), partners[0].1.process.index);
         for (_, entry) in &partners {
-            matches[entry.process.index][entry.position].partners =
-                Some(Partners { count, shortest, last_process, lead });
+            matches[entry.process.index][entry.position].partners = Some(Partners {
+                count,
+                shortest,
+                last_process,
+                last_position: partners[0].1.position,
+                lead,
+            });
         }
     }
     Ok(())

@@ -36,6 +36,8 @@ pub struct Collective {
     pub wait_ns: Option<i64>,
     pub last_rank: Option<i64>,
     pub last_process: Option<usize>,
+    /// The same for the kernels of all its ranks, if they were matched.
+    pub identity: Option<(usize, usize)>,
     /// How long after the last but one the last rank joined.
     pub lead_ns: i64,
     pub algorithm_gbps: Option<f64>,
@@ -97,6 +99,7 @@ fn row(kernel: Kernel, found: matching::Match, processes: &[Arc<Process>]) -> Op
         wait_ns: shortest.map(|shortest| kernel.span.end - kernel.span.start - shortest),
         last_rank: last_process.and_then(|index| processes[index].info().rank),
         last_process,
+        identity: partners.map(|it| (it.last_process, it.last_position)),
         lead_ns: partners.map_or(0, |partners| partners.lead),
         algorithm_gbps,
         bus_gbps: algorithm_gbps.zip(factor).map(|(rate, factor)| rate * factor),

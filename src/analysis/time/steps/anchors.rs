@@ -28,7 +28,7 @@ pub struct Steps {
     /// None if none was given and nothing repeats.
     pub anchor: Option<Anchor>,
     /// Under a marker, where that of each step ends.
-    pub(super) marker_ends: Vec<i64>,
+    pub marker_ends: Vec<i64>,
     /// Stands for the anchor and the settings.
     pub variant: u64,
 }

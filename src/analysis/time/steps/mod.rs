@@ -10,4 +10,4 @@ pub mod spans;
 pub mod totals;
 
 pub use self::anchors::{Steps, require_match};
-pub use self::measure::{Step, in_window, measure, rows};
+pub use self::measure::{Step, all, in_window, measure, rows};

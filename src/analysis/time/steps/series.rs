@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::anchors::Steps;
 use super::measure::Step;
 use super::totals::OfGpu;
-use crate::analysis::time::gaps::Gaps;
+use crate::analysis::time::gaps::{Gap, Gaps};
 use crate::analysis::time::host_activity::{self, HostGap};
 use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
@@ -15,7 +15,7 @@ use crate::base::memory::{Grow, try_collect};
 use crate::execution::gpu_work::{Class, GpuWork};
 use crate::execution::origins::{Origins, Piece};
 use crate::trace::figures::{Part, Series, Share, StepTimes};
-use crate::trace::{Kind, Label, Reader};
+use crate::trace::{Kind, Label, Reader, Span};
 
 /// A series, and whether the step is a later one in it.
 type Slot = (usize, bool);
@@ -116,7 +116,28 @@ fn idling(reader: &Reader, placed: &Placed, all: &mut [Series]) -> Result<()> {
         return Ok(());
     }
     let (wall, mut gaps) = (Wall::read(reader, true)?, Vec::new());
-    for gap in Gaps::new(&wall, Some(reader.launches()?.clone())).flatten() {
+    let launches = reader.launches()?;
+    // A step begins before its first work.
+    let before_first = |(gpu, _): &(i64, _)| {
+        let first = wall.work.on(*gpu)[0];
+        let (launch, span) =
+            (launches.find(first.launch_id())?, Span { start: i64::MIN, end: first.span.start });
+        let (launched, thread) = (Some(launch.span.end), launch.thread);
+        Some(Gap {
+            gpu: *gpu,
+            span,
+            previous: first.label,
+            next: first.label,
+            is_hosts: None,
+            launched,
+            thread,
+        })
+    };
+    for gap in placed
+        .iter()
+        .filter_map(before_first)
+        .chain(Gaps::new(&wall, Some(launches.clone())).flatten())
+    {
         let own = placed.iter().find(|(gpu, _)| *gpu == gap.gpu);
         let Some(((_, steps), [span, _])) = own.zip(gap.split()) else { continue };
         let later = &steps[steps.partition_point(|(step, _)| step.span.end <= span.start)..];
