@@ -6,4 +6,5 @@ pub mod events;
 pub mod findings;
 pub mod kernels;
 pub mod operators;
+pub mod replay;
 pub mod time;

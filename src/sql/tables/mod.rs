@@ -29,6 +29,8 @@ pub fn all() -> Vec<Box<dyn AnyTable<Connection>>> {
         Box::new(time::steps::table()),
         Box::new(time::step_kinds::table()),
         Box::new(time::timeline::table()),
+        Box::new(time::critical_path::table()),
+        Box::new(time::what_if::table()),
         Box::new(distributed::imbalance::table()),
         Box::new(distributed::collectives::table()),
         Box::new(events::allocations::table()),

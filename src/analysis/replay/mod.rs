@@ -1,0 +1,18 @@
+//! A run as a graph of what waited for what: its critical path, and its times after a change.
+//!
+//! `docs/what-if.md` gives the model, and `docs/architecture.md` why it is built this way.
+
+mod build;
+mod changes;
+mod full_queue;
+mod graph;
+mod host;
+pub mod joins;
+mod lanes;
+mod latencies;
+mod order;
+mod pass;
+pub mod path;
+mod subject;
+pub mod target;
+pub mod what_if;
