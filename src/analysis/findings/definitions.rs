@@ -11,8 +11,8 @@ use crate::trace::Reader;
 static RULE: Rule = Rule {
     name: "wrong_definition",
     severity: Severity::Warning,
-    advice: "Do not rely on this counter, here or in rocprof_metrics. Record the passes of \
-             rocprof_pmc_input('@memory'), and take memory traffic from rocprof_roofline.",
+    advice: "Do not rely on this counter, or on a metric that is made from it. Record the preset \
+         @memory, and take memory traffic from the roofline.",
 };
 
 /// A trace may define counters that it did not collect. Those matter only if it has their inputs.

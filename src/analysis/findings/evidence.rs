@@ -18,8 +18,7 @@ use crate::device::Agent;
 use crate::trace::event::intervals;
 use crate::trace::reader::launches::Launches;
 use crate::trace::settings::Settings;
-use crate::trace::window::Window;
-use crate::trace::{Kind, Label, Reader, Span};
+use crate::trace::{Kind, Label, Reader, Span, domain};
 
 /// By counter and architecture: the dispatches that collected it, and whether any counted.
 pub type CounterUse = BTreeMap<(Arc<str>, String), (u64, bool)>;
@@ -49,8 +48,6 @@ impl QueueUse {
 
 pub struct Evidence {
     pub settings: Arc<Settings>,
-    /// What events are cut to.
-    pub window: Option<Window>,
     pub observed: Observed,
     pub labels: Vec<Arc<Label>>,
     pub faults: Vec<Fault>,
@@ -65,6 +62,27 @@ pub struct Evidence {
     pub idleness: Idleness,
     pub steps: Vec<Step>,
     pub has_true_shapes: bool,
+    pub focus: Focus,
+}
+
+/// The time that advice is about: the steps if they hold half of the GPU's work, or else the wall.
+pub struct Focus {
+    pub span: Span,
+    pub length: i128,
+    pub is_steps: bool,
+}
+
+impl Focus {
+    fn of(wall: &Wall, steps: &[Step], utilization: &[Utilization]) -> Self {
+        let busy: i128 = utilization.iter().map(|it| i128::from(it.busy.compute)).sum();
+        let in_steps: i128 = steps.iter().map(|it| i128::from(it.busy.compute)).sum();
+        // Work from before the recording may outweigh the steps, which then still are its loop.
+        let is_loop =
+            reaches(in_steps, 50, busy) || (steps.len() >= 3 && reaches(in_steps, 10, busy));
+        let around = Span::around(steps.iter().map(|step| step.span)).filter(|_| is_loop);
+        let span = around.or(wall.span).unwrap_or(Span::UNTIMED);
+        Self { span, length: wall.work.recorded(span), is_steps: around.is_some() }
+    }
 }
 
 impl Evidence {
@@ -72,7 +90,7 @@ impl Evidence {
     pub fn gather(reader: &Reader, advises: bool) -> Result<Self> {
         let gpus = Agent::recorded_by(reader)?;
         let has_true_shapes = advises && !reader.has_placeholder_shapes()?;
-        let (wall, window, mut observed) = observed::scan(reader, &gpus, advises, has_true_shapes)?;
+        let (wall, mut observed) = observed::scan(reader, &gpus, advises, has_true_shapes)?;
         let launches = reader.launches()?.clone();
         let (counters, labels) = (counters(reader, &gpus)?, reader.labels.all());
         let (has_timeline, steps) =
@@ -87,7 +105,7 @@ impl Evidence {
                     let unmatched =
                         has_timeline.then(|| Unmatched::read(reader, &wall)).transpose()?;
                     let unmatched = unmatched.unwrap_or_default();
-                    let idleness = (advises || unmatched.is_any_lost())
+                    let idleness = (advises || unmatched.is_any_lost() || has_operators(&labels))
                         .then(|| Idleness::measure(&wall, &launches, &unmatched));
                     let mut idleness = idleness.transpose()?.unwrap_or_default();
                     if advises {
@@ -121,8 +139,8 @@ impl Evidence {
             None => Vec::new(),
         };
         Ok(Self {
+            focus: Focus::of(&wall, &steps, &utilization),
             settings: reader.process.settings.clone(),
-            window,
             faults: reader.source.faults(&observed.flaws),
             observed,
             labels,
@@ -146,6 +164,17 @@ impl Evidence {
             || self.faults.iter().any(|fault| fault.rule == "lost_work")
     }
 
+    pub fn has_operators(&self) -> bool {
+        has_operators(&self.labels)
+    }
+
+    /// The time of all kernels that have the label of this one.
+    pub fn time_under(&self, label: &Label) -> i128 {
+        let alike =
+            self.kernel_profiles().filter(|(other, _)| other.plain_name() == label.plain_name());
+        alike.map(|(_, profile)| profile.all.time).sum()
+    }
+
     pub fn kernel_time(&self) -> i128 {
         self.kernel_profiles().map(|(_, profile)| profile.all.time).sum()
     }
@@ -153,6 +182,12 @@ impl Evidence {
     pub fn kernel_profiles(&self) -> impl Iterator<Item = &(Arc<Label>, Profile)> {
         self.profiles.iter().filter(|(label, _)| label.kind == Kind::Kernel)
     }
+}
+
+fn has_operators(labels: &[Arc<Label>]) -> bool {
+    labels
+        .iter()
+        .any(|label| matches!(label.domain.as_deref(), Some(domain::OPERATORS | domain::PYTHON)))
 }
 
 fn counters(reader: &Reader, gpus: &BTreeMap<i64, Agent>) -> Result<CounterUse> {

@@ -1,4 +1,4 @@
-//! A process's gaps added up by cause, and what its host did in the longest.
+//! A process's gaps added up by cause.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::rule::reaches;
 use super::tally::CountAndTime;
 use crate::analysis::time::gaps::{Gap, Gaps, LEAST_QUEUED_NS};
-use crate::analysis::time::host_activity::{self, HostGap};
+use crate::analysis::time::host_activity::HostGap;
 use crate::analysis::time::unmatched::Unmatched;
 use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
@@ -22,21 +22,17 @@ pub struct Idle {
     pub all: CountAndTime,
     pub longest: Span,
     pub after_longest: Arc<Label>,
-    /// What the host did meanwhile, each with its time, the most first.
-    pub activities: Vec<(Arc<Label>, i128)>,
     /// The work on another GPU that the longest gap waited for.
     pub behind: Option<(i64, Arc<Label>)>,
 }
 
 #[derive(Default)]
 pub struct Idleness {
-    /// By GPU, the parts of gaps in which the next work was not yet launched.
-    pub waiting: BTreeMap<i64, Idle>,
     /// By GPU, where its launch is not traced.
     pub unexplained: BTreeMap<i64, Idle>,
     /// By GPU, where it was launched long before it started.
     pub queued: BTreeMap<i64, Idle>,
-    /// Each of those in `waiting`.
+    /// The parts of gaps in which the next work was not yet launched, by GPU and time.
     pub host_gaps: Vec<HostGap<i64>>,
     /// The time of gaps in which kernels may have run that the trace lacks.
     pub in_doubt: i128,
@@ -51,7 +47,6 @@ impl Idleness {
                 all: CountAndTime::default(),
                 longest: span,
                 after_longest: next(),
-                activities: Vec::new(),
                 behind: None,
             });
             idle.all.add(span.length());
@@ -74,7 +69,6 @@ impl Idleness {
                     owner: gap.gpu,
                     thread: gap.thread,
                 })?;
-                add(&mut idleness.waiting, &gap, span);
             }
             if queued.length() >= LEAST_QUEUED_NS {
                 add(&mut idleness.queued, &gap, queued);
@@ -88,9 +82,6 @@ impl Idleness {
         let matter = |by_gpu: &BTreeMap<i64, Idle>| {
             by_gpu.values().any(|it| reaches(it.all.time, 5, wall.length()))
         };
-        if matter(&self.waiting) {
-            self.explain_waiting(reader)?;
-        }
         if matter(&self.queued) && wall.work.by_gpu().nth(1).is_some() {
             self.explain_queued(reader)?;
         }
@@ -107,15 +98,6 @@ impl Idleness {
             {
                 idle.behind = Some((gpu_of(wait.on), edges.work.label(on).clone()));
             }
-        }
-        Ok(())
-    }
-
-    fn explain_waiting(&mut self, reader: &Reader) -> Result<()> {
-        for spent in host_activity::totals(reader, &self.host_gaps)? {
-            self.waiting
-                .entry(spent.owner)
-                .and_modify(|it| it.activities.push((spent.label, spent.time)));
         }
         Ok(())
     }

@@ -1,17 +1,21 @@
 //! Which kernels are worth a look?
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::observed::Profile;
-use super::rule::{Finding, Rule, Severity, name, on_gpu, reaches, share};
+use super::rule::{Finding, Rule, name, on_gpu, reaches, share};
 use super::tally::CountAndTime;
 use super::variation::{steady_kernel_time, steady_time};
+use crate::analysis::replay::target::{self, Target};
 use crate::base::text::counted;
 use crate::execution::gpu_work::{Activity, Class};
 use crate::trace::{Label, Span};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 3] = [tiny_kernels, small_grid, scratch_use];
+
+const TINY_NS: i128 = 10_000;
 
 /// Whether the user can tune a kernel: it is neither a collective nor the runtime's own copy or
 /// fill.
@@ -22,13 +26,11 @@ pub fn is_tunable(evidence: &Evidence, label: &Label) -> bool {
 
 /// 100 kernels under 10 us that take 10% of the wall time, with up to 10 us of idling before each.
 fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
-    static RULE: Rule = Rule {
-        name: "tiny_kernels",
-        severity: Severity::Advice,
-        advice: "Starting such a kernel costs about as much as its work. Fuse \
+    static RULE: Rule = Rule::advice(
+        "tiny_kernels",
+        "Starting such a kernel costs about as much as its work. Fuse \
             neighbouring kernels, or give each more work.",
-    };
-    const TINY_NS: i128 = 10_000;
+    );
     let work = &evidence.wall.work;
     let finding = |(gpu, activities, wall): (i64, &[Activity], Span)| {
         let (mut tiny, mut kernels, mut reached) = (CountAndTime::default(), 0, wall.start);
@@ -61,20 +63,36 @@ fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
                 before them. The most common is {commonest}.",
             tiny.count
         );
-        (tiny.count >= 100 && reaches(tiny.time, 10, evidence.wall.length()))
-            .then(|| on_gpu(&RULE, gpu, tiny.time, detail))
+        (tiny.count >= 100 && reaches(tiny.time, 10, evidence.wall.length())).then(|| {
+            let is_small = |(label, profile): &&(Arc<Label>, Profile)| {
+                profile.all.time < TINY_NS * i128::from(profile.all.count)
+                    && is_tunable(evidence, label)
+            };
+            let mut small = Vec::from_iter(evidence.kernel_profiles().filter(is_small));
+            small.sort_by_key(|(label, profile)| (-profile.all.time, label.name.clone()));
+            let names =
+                BTreeSet::from_iter(small.iter().take(20).map(|(label, _)| label.plain_name()));
+            let change = names
+                .into_iter()
+                .map(|name| Target::exactly(target::Class::Kernel, name, 0.5))
+                .collect();
+            Finding {
+                change,
+                assumption: Some("fusing them halves their time".into()),
+                ..on_gpu(&RULE, gpu, tiny.time, detail)
+            }
+        })
     };
     evidence.wall.gpus().filter_map(finding).collect()
 }
 
 /// A compute kernel that spends 0.2 ms and 5% of all kernel time with a quarter of the CUs empty.
 fn small_grid(evidence: &Evidence) -> Vec<Finding> {
-    static RULE: Rule = Rule {
-        name: "small_grid",
-        severity: Severity::Advice,
-        advice: "The other CUs idle unless another stream fills them. Split the work into more \
+    static RULE: Rule = Rule::advice(
+        "small_grid",
+        "The other CUs idle unless another stream fills them. Split the work into more \
                  workgroups, as with smaller tiles or split-K, or batch it.",
-    };
+    );
     if !evidence.has_true_shapes {
         return Vec::new();
     }
@@ -88,7 +106,15 @@ fn small_grid(evidence: &Evidence) -> Vec<Finding> {
                 counted(workgroups as u64, "workgroup"),
                 counted(profile.small.count, "dispatch")
             );
-            RULE.finding(Some(&name(label)), Some(time), detail)
+            // No grid makes starting and ending a kernel shorter.
+            let work = (time - TINY_NS / 2 * i128::from(profile.small.count)).max(0);
+            let saved = work as f64 * (1.0 - workgroups as f64 / units as f64);
+            RULE.finding(Some(&name(label)), Some(time), detail).saving(
+                label,
+                saved,
+                evidence.time_under(label),
+                "its work spreads over all CUs",
+            )
         })
     };
     evidence.kernel_profiles().filter_map(finding).collect()
@@ -96,13 +122,12 @@ fn small_grid(evidence: &Evidence) -> Vec<Finding> {
 
 /// A compute kernel that spends 5% of all kernel time with scratch memory.
 fn scratch_use(evidence: &Evidence) -> Vec<Finding> {
-    static RULE: Rule = Rule {
-        name: "scratch_use",
-        severity: Severity::Advice,
-        advice: "Spilled registers and private arrays live in slow global memory. See the \
+    static RULE: Rule = Rule::advice(
+        "scratch_use",
+        "Spilled registers and private arrays live in slow global memory. See the \
                  compiler's -Rpass-analysis=kernel-resource-usage, and lower register \
                  pressure or set __launch_bounds__.",
-    };
+    );
     let whole = steady_kernel_time(evidence);
     let finding = |(label, profile): &(Arc<Label>, Profile)| {
         let time = profile.spilling.time.min(steady_time(evidence, label, profile));
@@ -114,7 +139,12 @@ fn scratch_use(evidence: &Evidence) -> Vec<Finding> {
                 counted(profile.spilling.count, "dispatch"),
                 share(time, whole)
             );
-            RULE.finding(Some(&name(label)), Some(time), detail)
+            RULE.finding(Some(&name(label)), Some(time), detail).saving(
+                label,
+                time as f64 / 2.0,
+                evidence.time_under(label),
+                "it runs twice as fast",
+            )
         })
     };
     evidence.kernel_profiles().filter_map(finding).collect()

@@ -3,9 +3,12 @@
 //! `evidence` measures each process once. A rule is a function of those measurements with a
 //! stated threshold, and stays silent if it lacks its inputs.
 
+mod causes;
 mod definitions;
 mod evidence;
+mod gains;
 mod gap_totals;
+mod host;
 mod idling;
 mod kernels;
 mod observed;
@@ -30,25 +33,31 @@ use crate::trace::peers::Peers;
 use crate::trace::{OfProcess, Process, Reader, Repeats, Selection};
 
 /// The rules that would take the time of lost kernels for idling, or for time with no overlap.
-const FROM_GAPS: [&str; 8] = [
-    "waiting_for_host",
+const FROM_GAPS: [&str; 6] = [
     "queued_idle",
     "unexplained_idle",
-    "blocking_calls",
     "tiny_kernels",
     "exposed_communication",
     "copying",
     "step_drift",
 ];
 
-/// Warnings first, then the largest cost first.
-pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
-    examine(selection, true)
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Depth {
+    /// Less that about PC samples, which fail any query that needs them.
+    Warnings,
+    Advice,
+    Gains,
 }
 
-/// Only the warnings, less that about PC samples, which fail any query that needs them.
-pub fn warnings(selection: &Selection) -> Result<Vec<Finding>> {
-    examine(selection, false)
+/// Warnings first, then the largest cost first.
+pub fn findings(selection: &Selection, depth: Depth) -> Result<Vec<Finding>> {
+    let repeats = selection.repeats()?;
+    conclude(
+        selection,
+        selection.map(|reader| Examined::read(reader, &repeats, depth != Depth::Warnings))?,
+        depth,
+    )
 }
 
 /// In place of the warnings of a trace in which they cannot be looked for.
@@ -64,11 +73,6 @@ pub fn unchecked(cause: &Error) -> Finding {
 /// What a recording has lost, if its times are therefore not those of the run.
 pub fn loss(reader: &Reader) -> Result<Option<String>> {
     Ok(trust::loss(&Evidence::gather(reader, false)?))
-}
-
-fn examine(selection: &Selection, advises: bool) -> Result<Vec<Finding>> {
-    let repeats = selection.repeats()?;
-    conclude(selection, selection.map(|reader| Examined::read(reader, &repeats, advises))?, advises)
 }
 
 /// What the rules found in one process, and what those about all processes need of it.
@@ -87,11 +91,17 @@ impl Examined {
             found.extend(trust::faults_of_the_file(&evidence));
         } else {
             found.extend(trust::RULES.iter().flat_map(|rule| rule(&evidence)));
+            found.extend(host::profiler_overhead(&evidence));
             if advises {
                 let rules =
                     [&idling::RULES[..], &transfers::RULES, &kernels::RULES, &variation::RULES];
                 found.extend(rules.into_iter().flatten().flat_map(|rule| rule(&evidence)));
                 found.extend(occupancy::findings(reader, &evidence)?);
+                if !evidence.has_lost_work() {
+                    found.extend(host::findings(reader, &evidence)?);
+                    found.extend(host::slow_start(reader, &evidence)?);
+                }
+                causes::drop_symptoms(&mut found);
                 found.retain(|it| !(evidence.has_lost_work() && FROM_GAPS.contains(&it.rule.name)));
             }
         }
@@ -102,7 +112,7 @@ impl Examined {
 pub fn conclude(
     selection: &Selection,
     examined: Vec<OfProcess<Examined>>,
-    advises: bool,
+    depth: Depth,
 ) -> Result<Vec<Finding>> {
     let Repeats(repeats) = selection.repeats()?;
     let counts = |process: &Process| repeats[process.index].is_none();
@@ -116,7 +126,7 @@ pub fn conclude(
     found.extend(run::missing_ranks(&selection.trace));
     found.extend(run::other_formats(&selection.trace));
     found.extend(unpaired::findings(selection)?);
-    if !advises {
+    if depth == Depth::Warnings {
         return Ok(condense(found));
     }
     let has_counters = outlines.iter().any(|(_, outline)| !outline.counters.is_empty());
@@ -137,7 +147,12 @@ pub fn conclude(
     if has_counters {
         found.extend(roofline::findings(selection)?);
     }
-    Ok(condense(found))
+    causes::merge_ranks(&mut found);
+    let mut found = condense(found);
+    if depth == Depth::Gains && !outlines.iter().any(|(_, outline)| outline.has_lost_work) {
+        gains::add(&mut found, &counted, outlines.iter().any(|(_, outline)| outline.is_in_steps))?;
+    }
+    Ok(found)
 }
 
 /// Ranks mostly share their faults, so each is told once, for the process where it is worst.

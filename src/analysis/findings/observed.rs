@@ -134,13 +134,13 @@ impl Tap for Context<'_> {
     }
 }
 
-/// Looks at every event of a process. Gives its wall, and what events are cut to.
+/// Looks at every event of a process.
 pub fn scan(
     reader: &Reader,
     gpus: &BTreeMap<i64, Agent>,
     advises: bool,
     has_true_shapes: bool,
-) -> Result<(Wall, Option<Window>, Observed)> {
+) -> Result<(Wall, Observed)> {
     let compute_units = gpus.iter().map(|(id, gpu)| (*id, gpu.integer("cu_count"))).collect();
     let (agents, (parts, seen)) = (reader.agents()?, Default::default());
     let mut context = Context {
@@ -180,7 +180,7 @@ pub fn scan(
     }
     let mut observed = Observed::default();
     take(&mut *lock(&context.parts)).into_iter().try_for_each(|part| observed.merge(part))?;
-    Ok((wall, context.window, observed))
+    Ok((wall, observed))
 }
 
 impl Observed {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
 use super::kernels::is_tunable;
-use super::rule::{Finding, Rule, Severity, name, reaches, share};
+use super::rule::{Finding, Rule, name, reaches, share};
 use super::variation::{steady_kernel_time, steady_time};
 use crate::analysis::kernels::occupancy::{self, Row};
 use crate::base::error::Result;
@@ -12,13 +12,12 @@ use crate::base::text::counted;
 use crate::device::occupancy::Limiter;
 use crate::trace::{Label, Reader};
 
-static RULE: Rule = Rule {
-    name: "low_occupancy",
-    severity: Severity::Advice,
-    advice: "Few waves hide little latency, which matters if the kernel waits for memory. Smaller \
-        tiles need less LDS, and __launch_bounds__ or less unrolling fewer registers. Try figures \
-        with rocprof_waves_per_simd, and measure: spilling costs more than it gains.",
-};
+static RULE: Rule = Rule::advice(
+    "low_occupancy",
+    "Few waves hide little latency, which matters if the kernel waits for memory. Smaller \
+         tiles need less LDS, and __launch_bounds__ or less unrolling fewer registers. \
+         Measure each try: spilling costs more than it gains.",
+);
 
 /// Matrix kernels and tuned libraries spend registers and LDS on large tiles on purpose.
 fn is_low_by_design(label: &Label) -> bool {
@@ -75,7 +74,13 @@ pub fn findings(reader: &Reader, evidence: &Evidence) -> Result<Vec<Finding>> {
             share(time, whole.max(time)),
             remedy(row)?
         );
-        Some(RULE.finding(Some(&name(&row.label)), Some(time), detail))
+        let finding = RULE.finding(Some(&name(&row.label)), Some(time), detail);
+        Some(finding.saving(
+            &row.label,
+            time as f64 / 2.0,
+            evidence.time_under(&row.label),
+            "it runs twice as fast",
+        ))
     };
     let costly = by_kernel.into_values().filter(|(row, _, time)| matters(&row.label, *time));
     Ok(costly.filter_map(finding).collect())

@@ -1,6 +1,6 @@
 //! What do a kernel's counters say of it?
 
-use super::rule::{Finding, Rule, Severity, name, reaches, share};
+use super::rule::{Finding, Rule, name, reaches, share};
 use crate::analysis::kernels::roofline::{self, BOUND_PERCENT, Bound, Row};
 use crate::base::error::Result;
 use crate::trace::Selection;
@@ -25,14 +25,13 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
 
 /// Under 30% of both roofs, in calls of 20 us on average. A shorter one cannot fill the GPU.
 fn below_roofs(row: &Row, all: i128) -> Option<Finding> {
-    const fn rule(advice: &'static str) -> Rule {
-        Rule { name: "below_roofs", severity: Severity::Advice, advice }
-    }
-    static WAITING: Rule = rule(
-        "Its waves mostly wait. See in rocprof_occupancy whether enough of them fit and the grid \
-         fills the GPU, and in rocprof_hotspots where they stall.",
+    static WAITING: Rule = Rule::advice(
+        "below_roofs",
+        "Its waves mostly wait. Check whether enough of them fit and the grid fills the GPU, \
+         and record PC samples to see where they stall.",
     );
-    static CACHED: Rule = rule(
+    static CACHED: Rule = Rule::advice(
+        "below_roofs",
         "The limit is on the chip. Keep values in registers, and let neighbouring lanes access \
          neighbouring addresses.",
     );
@@ -62,12 +61,11 @@ fn below_roofs(row: &Row, all: i128) -> Option<Finding> {
 
 /// Conflicts in 25% of the LDS's active cycles, and in 5% of all cycles if that is known.
 fn bank_conflicts(row: &Row, all: i128) -> Option<Finding> {
-    static RULE: Rule = Rule {
-        name: "bank_conflicts",
-        severity: Severity::Advice,
-        advice: "Lanes that access different words of one LDS bank take turns. Pad the rows of \
+    static RULE: Rule = Rule::advice(
+        "bank_conflicts",
+        "Lanes that access different words of one LDS bank take turns. Pad the rows of \
                  the shared array, as from [32][32] to [32][33], or swizzle its index.",
-    };
+    );
     let conflicts = row.lds_conflict_percent.filter(|percent| *percent >= 25.0)?;
     let stalls = row.lds_stall_percent.map(|percent| percent.min(100.0));
     if stalls.is_some_and(|percent| percent < 5.0) {

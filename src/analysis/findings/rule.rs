@@ -1,5 +1,6 @@
 //! What a rule is, what it finds, and the phrases that all rules use.
 
+use crate::analysis::replay::target::{self, Class, Target};
 use crate::base::text;
 use crate::trace::Label;
 
@@ -33,21 +34,81 @@ pub struct Finding {
     pub is_about_gpu: bool,
     pub detail: String,
     pub cost: Option<i128>,
+    /// What would mend it, as a what-if.
+    pub change: Vec<Target>,
+    /// What that change takes for granted, as in `they run twice as fast`.
+    pub assumption: Option<String>,
+    pub gain: Option<Gain>,
+    /// Whether the GPU waits for the host because of it.
+    pub is_hosts: bool,
+    /// Whether it is about start-up or other time outside the steps.
+    pub is_aside: bool,
+    /// Whether it is about the time before the first GPU work.
+    pub is_before_gpu: bool,
+    /// What a summary begins with, if this is what limits the run.
+    pub headline: Option<String>,
+}
+
+/// Over the window, and as a share of the steps' time.
+#[derive(Clone, Copy)]
+pub struct Gain {
+    pub time: f64,
+    pub percent: f64,
+}
+
+impl Finding {
+    /// The target that gives its gain.
+    pub fn what_if(&self) -> Option<String> {
+        self.gain.map(|_| target::write(&self.change))
+    }
+
+    /// With the change that makes a kernel's time shorter by `saved`, of `all` that it takes.
+    pub fn saving(self, label: &Label, saved: f64, all: i128, assumption: &str) -> Self {
+        let factor = (1000.0 * (1.0 - saved / all.max(1) as f64).clamp(0.0, 1.0)).round() / 1000.0;
+        let change = vec![Target::exactly(Class::Kernel, label.plain_name(), factor)];
+        Self { change, assumption: Some(assumption.into()), ..self }
+    }
 }
 
 impl Rule {
+    pub const fn advice(name: &'static str, advice: &'static str) -> Self {
+        Self { name, severity: Severity::Advice, advice }
+    }
+
     pub fn finding(self, subject: Option<&str>, cost: Option<i128>, detail: String) -> Finding {
         let subject = subject.map(String::from);
-        Finding { rule: self, process: None, subject, is_about_gpu: false, detail, cost }
+        Finding {
+            rule: self,
+            process: None,
+            subject,
+            is_about_gpu: false,
+            detail,
+            cost,
+            change: Vec::new(),
+            assumption: None,
+            gain: None,
+            is_hosts: false,
+            is_aside: false,
+            is_before_gpu: false,
+            headline: None,
+        }
     }
 }
 
 pub fn name(label: &Label) -> String {
-    text::shorten(label.plain_name(), 60)
+    text::shorten_name(label.plain_name(), 70)
 }
 
 pub fn on_gpu(rule: &Rule, gpu: i64, cost: i128, detail: String) -> Finding {
     Finding { is_about_gpu: true, ..rule.finding(Some(&format!("GPU {gpu}")), Some(cost), detail) }
+}
+
+/// Such as `3 gaps, the longest 1.0 ms`.
+pub fn gaps(count: u64, longest: i128) -> String {
+    match count {
+        1 => "one gap".into(),
+        _ => format!("{count} gaps, the longest {}", time(longest)),
+    }
 }
 
 pub fn time(nanoseconds: i128) -> String {

@@ -14,6 +14,7 @@ use crate::trace::{OfProcess, Trace};
 pub struct Outline {
     pub wall: i128,
     pub has_lost_work: bool,
+    pub is_in_steps: bool,
     kernels: u64,
     other_events: u64,
     pub times: Times,
@@ -39,6 +40,7 @@ impl Outline {
         Self {
             wall: evidence.wall.length(),
             has_lost_work: evidence.has_lost_work(),
+            is_in_steps: evidence.focus.is_steps,
             kernels: evidence.observed.kernels,
             other_events: evidence.observed.other_events,
             times: Times {
@@ -60,8 +62,8 @@ fn no_kernels(outlines: &Outlines) -> Vec<Finding> {
     static SAMPLED: Rule = Rule {
         name: "no_kernels",
         severity: Severity::Warning,
-        advice: "See rocprof_hotspots. For the kernels' times, and in CSV their names, record with \
-                 --kernel-trace too.",
+        advice: "The samples still show the hot spots. For the kernels' times, and in CSV their \
+         names, record with --kernel-trace too.",
     };
     let has_none = outlines.iter().all(|(_, outline)| outline.kernels == 0);
     let Some((first, _)) = outlines.first().filter(|_| has_none) else { return Vec::new() };
@@ -154,8 +156,8 @@ pub fn other_formats(trace: &Trace) -> impl Iterator<Item = Finding> {
     static RULE: Rule = Rule {
         name: "other_formats",
         severity: Severity::Warning,
-        advice: "A folder is read in one format, so that a run that was saved twice counts once. \
-                 If these files are of another run, name them in rocprof_open.",
+        advice: "A folder is read in one format, so that a run that was saved twice counts once. If \
+         these files are of another run, open them by name.",
     };
     let detail = (!trace.other_formats.is_empty()).then(|| trace.other_formats.join("; "));
     detail.map(|detail| RULE.finding(None, None, detail)).into_iter()
@@ -163,13 +165,12 @@ pub fn other_formats(trace: &Trace) -> impl Iterator<Item = Finding> {
 
 /// A process whose compute kernels take 10% longer than the median of its pass.
 pub fn straggler(outlines: &Outlines, peers: &Peers) -> Vec<Finding> {
-    static RULE: Rule = Rule {
-        name: "straggler",
-        severity: Severity::Advice,
-        advice: "The other ranks wait for it in every collective. rocprof_imbalance shows which \
-                 kernels differ: if all do, check its GPU's clocks; if some, its share of \
-                 the work.",
-    };
+    static RULE: Rule = Rule::advice(
+        "straggler",
+        "The other ranks wait for it in every collective. If all of its kernels are slower, \
+         check its GPU's clocks and temperature; if only some are, even out its share of the \
+         work.",
+    );
     let mut passes = BTreeMap::<_, BTreeMap<usize, OfProcess<Times>>>::new();
     for (file, outline) in outlines {
         let process = peers.first_file(file);

@@ -41,7 +41,7 @@ fn advice(reason: &str) -> &'static str {
         "SLEEP_WAIT" => {
             "Waves sleep, as in a loop that polls. The time is lost in whatever they wait for."
         }
-        _ => "See stall_reasons of rocprof_hotspots for the instructions that wait.",
+        _ => "Look at the instructions that wait most, and at what comes before them.",
     }
 }
 
@@ -71,7 +71,7 @@ fn dominant_stall(rows: &[&Row], all: u64) -> Option<Finding> {
         count(worst),
         place(worst)
     );
-    let rule = Rule { name: "dominant_stall", severity: Severity::Advice, advice: advice(reason) };
+    let rule = Rule::advice("dominant_stall", advice(reason));
     let is_enough = samples >= LEAST_SAMPLES && reaches(samples.into(), 5, all.into());
     (is_enough && reaches(stalled.into(), 50, samples.into()))
         .then(|| rule.finding(subject.as_deref(), None, detail))
@@ -81,8 +81,7 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
     static UNREADABLE: Rule = Rule {
         name: "unreadable_pc_samples",
         severity: Severity::Warning,
-        advice: "Only rocprof_hotspots, rocprof_pc_samples and dominant_stall need the samples. \
-                 Record again, or remove the file.",
+        advice: "All but the hot spots can still be read. Record again, or remove the file.",
     };
     let rows = match hotspots::rows(&selection.only(Process::has_pc_samples), Level::Instruction) {
         Ok(rows) => rows,

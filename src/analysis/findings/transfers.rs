@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::evidence::Evidence;
-use super::rule::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
+use super::rule::{Finding, Rule, name, on_gpu, reaches, share, time};
 use crate::analysis::distributed::collectives;
+use crate::analysis::replay::target::{Class, Target};
 use crate::analysis::time::utilization::Utilization;
 use crate::base::error::Result;
 use crate::base::text;
@@ -15,20 +16,21 @@ pub const RULES: [fn(&Evidence) -> Vec<Finding>; 2] = [exposed_communication, co
 
 /// Collective kernels with no compute beside them, for 5% of the wall time.
 fn exposed_communication(evidence: &Evidence) -> Vec<Finding> {
-    const fn rule(advice: &'static str) -> Rule {
-        Rule { name: "exposed_communication", severity: Severity::Advice, advice }
-    }
-    static WAITING: Rule = rule(
+    static WAITING: Rule = Rule::advice(
+        "exposed_communication",
         "A collective lasts until the last rank joins it, and a few long ones are mostly such \
-         waits. Open all ranks, and see wait_ns and last_rank of rocprof_collectives.",
+         waits. Open the traces of all ranks together, to see which rank is late.",
     );
-    static OVERLAPPED: Rule = rule(
-        "They already overlap compute in part. With all ranks open, wait_ns of \
-         rocprof_collectives shows how much is waiting for a late rank, and bus_gbps the rest.",
+    static OVERLAPPED: Rule = Rule::advice(
+        "exposed_communication",
+        "They already overlap compute in part. Send less, as in a smaller type or less often, \
+         or start them earlier with smaller buckets. With all ranks open, a late rank would \
+         be named.",
     );
-    static SERIAL: Rule = rule(
-        "With all ranks open, wait_ns of rocprof_collectives shows how much is waiting for a late \
-         rank. If little is, overlap them with compute on another stream, or send less.",
+    static SERIAL: Rule = Rule::advice(
+        "exposed_communication",
+        "Overlap them with compute on another stream, or send less, as in a smaller type or \
+         less often. With all ranks open, a late rank would be named.",
     );
     let (mut summed, mut in_outliers) = (0, 0);
     for (label, profile) in evidence.kernel_profiles() {
@@ -51,20 +53,21 @@ fn exposed_communication(evidence: &Evidence) -> Vec<Finding> {
             "Collectives run with no compute beside them for {}.",
             share(exposed, evidence.wall.length())
         );
-        (gpu.busy.compute > 0 && reaches(exposed, 5, evidence.wall.length()))
-            .then(|| on_gpu(rule, gpu.gpu, exposed, detail))
+        (gpu.busy.compute > 0 && reaches(exposed, 5, evidence.wall.length())).then(|| Finding {
+            change: vec![Target::exactly(Class::Category, "collective", 0.0)],
+            ..on_gpu(rule, gpu.gpu, exposed, detail)
+        })
     };
     evidence.utilization.iter().filter_map(finding).collect()
 }
 
 /// Copies, fills and copy kernels with nothing else beside them, for 1 ms and 25% of the busy time.
 fn copying(evidence: &Evidence) -> Vec<Finding> {
-    static RULE: Rule = Rule {
-        name: "copying",
-        severity: Severity::Advice,
-        advice: "Keep data on the GPU and in the layout that its next user needs, or reuse \
+    static RULE: Rule = Rule::advice(
+        "copying",
+        "Keep data on the GPU and in the layout that its next user needs, or reuse \
                  buffers. If these copies only set a test up, set a window after them.",
-    };
+    );
     let copies = evidence.profiles.iter().filter(|(label, _)| {
         label.kind == Kind::Copy || evidence.settings.category(label) == Some("copy")
     });
@@ -80,7 +83,13 @@ fn copying(evidence: &Evidence) -> Vec<Finding> {
             text::counted(profile.all.count, "call")
         );
         (profile.all.count > 1 && copying >= 1_000_000 && reaches(copying, 25, gpu.busy.all.into()))
-            .then(|| on_gpu(&RULE, gpu.gpu, copying, detail))
+            .then(|| {
+                let change = match label.kind {
+                    Kind::Copy => Target::all(Class::Copies),
+                    _ => Target::exactly(Class::Category, "copy", 0.0),
+                };
+                Finding { change: vec![change], ..on_gpu(&RULE, gpu.gpu, copying, detail) }
+            })
     };
     evidence.utilization.iter().filter_map(finding).collect()
 }
@@ -101,13 +110,11 @@ pub fn late_rank(
     peers: &Peers,
     walls: &BTreeMap<usize, i128>,
 ) -> Result<Vec<Finding>> {
-    static RULE: Rule = Rule {
-        name: "late_rank",
-        severity: Severity::Advice,
-        advice: "The time is lost on that rank, before the collective. Compare its compute_ns and \
-                 idle_ns in rocprof_steps with the others': its GPU is slower, it has more work, \
-                 or its host launches later.",
-    };
+    static RULE: Rule = Rule::advice(
+        "late_rank",
+        "The time is lost on that rank, before the collective. Check whether its GPU is \
+         slower, it has more work, or its host launches later.",
+    );
     let processes = &selection.trace.processes;
     let rank_of = |file: usize| peers.first_file(&processes[file]).index;
     let mut by_rank = BTreeMap::<usize, Matched>::new();
@@ -137,7 +144,7 @@ pub fn late_rank(
         let (waited, wall) = waits.max()?;
         let subject = processes[late].title();
         let detail = format!(
-            "The last to join {} of {} collectives is {subject}. The others wait for it for up to {}.",
+            "The last to join {} of {} collectives is {subject}, and the waiting takes up to {}.",
             own.times_last,
             own.count,
             share(waited, wall)

@@ -32,9 +32,8 @@ fn ends_before_start(evidence: &Evidence) -> Vec<Finding> {
     static RULE: Rule = Rule {
         name: "ends_before_start",
         severity: Severity::Warning,
-        advice: "Summaries count these negative times, and utilization leaves the events out. \
-                 List them with rocprof_events WHERE duration_ns < 0, and record again if \
-                 they matter.",
+        advice: "Summaries count these negative times, and utilization leaves the events out. Record \
+         again if they matter.",
     };
     let reversed = evidence.observed.reversed;
     let detail = format!(
@@ -64,7 +63,7 @@ fn queue_overlap(evidence: &Evidence) -> Vec<Finding> {
         name: "queue_overlap",
         severity: Severity::Warning,
         advice: "Kernel times on this queue include time spent beside or behind another kernel, so \
-                 their sum overstates the work. Take GPU time from rocprof_utilization.",
+         their sum overstates the work. Go by the GPU's busy time.",
     };
     let overlapping = evidence.queues.iter().filter(|(_, queue)| {
         queue.enclosed > 0 || reaches(queue.summed - queue.union, 1, queue.summed)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::evidence::Evidence;
 use super::observed::Profile;
-use super::rule::{Finding, Rule, Severity, name, on_gpu, reaches, share, time};
+use super::rule::{Finding, Rule, name, on_gpu, reaches, share, time};
 use super::tally::CountAndTime;
 use crate::analysis::kernels::warm_up;
 use crate::analysis::time::steps::Step;
@@ -44,12 +44,11 @@ pub fn steady_kernel_time(evidence: &Evidence) -> i128 {
 
 /// A first call that is warm-up for 2% of the wall time, or with no timeline, of the kernel time.
 fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
-    static RULE: Rule = Rule {
-        name: "slow_first_call",
-        severity: Severity::Advice,
-        advice: "This is usually warm-up, such as loading code or starting the runtime, and it \
+    static RULE: Rule = Rule::advice(
+        "slow_first_call",
+        "This is usually warm-up, such as loading code or starting the runtime, and it \
                  skews the average. Go by the later calls, or set a window that starts after it.",
-    };
+    );
     let whole =
         Some(evidence.wall.length()).filter(|wall| *wall > 0).unwrap_or(evidence.kernel_time());
     let finding = |(label, profile): &(Arc<Label>, Profile)| {
@@ -65,8 +64,14 @@ fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
             time(first),
             time(usual)
         );
-        ((first - usual) * 50 >= whole && !Effect::of(label).is_some_and(Effect::blocks))
-            .then(|| RULE.finding(Some(&name(label)), Some(first - usual), detail))
+        ((first - usual) * 50 >= whole && !Effect::of(label).is_some_and(Effect::blocks)).then(
+            || Finding {
+                is_aside: true,
+                is_before_gpu: (profile.first.zip(evidence.wall.span))
+                    .is_some_and(|((first, _), wall)| first.start < wall.start),
+                ..RULE.finding(Some(&name(label)), Some(first - usual), detail)
+            },
+        )
     };
     evidence.profiles.iter().filter_map(finding).collect()
 }
@@ -74,16 +79,15 @@ fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
 /// Up to 5% of the calls of a collective, or of a kernel with one grid, that each take 20 times the
 /// median, and together 1 ms and 5% of all kernel time.
 fn outliers(evidence: &Evidence) -> Vec<Finding> {
-    const fn rule(advice: &'static str) -> Rule {
-        Rule { name: "outliers", severity: Severity::Advice, advice }
-    }
-    static COLLECTIVE: Rule = rule(
-        "These most likely waited for another rank that was busy elsewhere, as when it compiles, \
-         loads data or saves. Open all ranks, and see last_rank of rocprof_collectives.",
+    static COLLECTIVE: Rule = Rule::advice(
+        "outliers",
+        "These most likely waited for another rank that was busy elsewhere, as when it \
+         compiles, loads data or saves. Open the traces of all ranks together, to see which.",
     );
-    static KERNEL: Rule = rule(
-        "The grid is the same, so look for larger arguments, page faults, or another process on \
-         the GPU. rocprof_kernels ORDER BY duration_ns DESC says when they ran.",
+    static KERNEL: Rule = Rule::advice(
+        "outliers",
+        "The grid is the same, so look for larger arguments, page faults, or another process \
+         on the GPU.",
     );
     let whole = evidence.kernel_time();
     let finding = |(label, profile): &(Arc<Label>, Profile)| {
@@ -111,7 +115,8 @@ fn outliers(evidence: &Evidence) -> Vec<Finding> {
                 share(excess, whole)
             );
             let rule = if is_collective { &COLLECTIVE } else { &KERNEL };
-            rule.finding(Some(&name(label)), Some(excess), detail)
+            let is_aside = evidence.focus.is_steps && excess > evidence.focus.length / 2;
+            Finding { is_aside, ..rule.finding(Some(&name(label)), Some(excess), detail) }
         })
     };
     evidence.kernel_profiles().filter_map(finding).collect()
@@ -127,20 +132,20 @@ fn quartiles(steps: &[&Step], figure: fn(&Step) -> i64) -> [i128; 3] {
 /// Of 9 steady steps, a last third whose median is 10% longer than the first third's, and whose
 /// quicker steps are still slower than that third's slower ones.
 fn step_drift(evidence: &Evidence) -> Vec<Finding> {
-    const fn rule(advice: &'static str) -> Rule {
-        Rule { name: "step_drift", severity: Severity::Advice, advice }
-    }
-    static COMPUTE: Rule = rule(
-        "Either the work grows, as with a longer context, or the GPU slows as it heats. Compare \
-         rocprof_summary over early and late steps, and look at clocks and power.",
+    static COMPUTE: Rule = Rule::advice(
+        "step_drift",
+        "Either the work grows, as with a longer context, or the GPU slows as it heats. \
+         Compare the kernels of early and late steps, and look at clocks and power.",
     );
-    static COMMUNICATION: Rule = rule(
-        "Another rank or the network is slowing down. Open all ranks, and follow wait_ns and \
-         last_rank of rocprof_collectives over the steps.",
+    static COMMUNICATION: Rule = Rule::advice(
+        "step_drift",
+        "Another rank or the network is slowing down. Open the traces of all ranks together, \
+         to see which.",
     );
-    static IDLE: Rule = rule(
+    static IDLE: Rule = Rule::advice(
+        "step_drift",
         "The host falls further behind, as when a list grows or input runs short. Compare \
-         host_activity of rocprof_gaps over early and late steps.",
+         what it does in early and late steps.",
     );
     type Part = (&'static str, fn(&Step) -> i64, &'static Rule);
     let parts: [Part; 3] = [

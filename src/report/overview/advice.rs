@@ -1,5 +1,7 @@
 //! A finding as the overview gives it.
 
+use std::cmp::Reverse;
+
 use serde::Serialize;
 
 use crate::analysis::findings::Finding;
@@ -17,6 +19,26 @@ pub struct Advice {
     detail: String,
     advice: &'static str,
     cost_ns: Option<i64>,
+    gain_ns: Option<i64>,
+    gain_percent: Option<f64>,
+    what_if_target: Option<String>,
+    gain_assumes: Option<String>,
+}
+
+/// Advice that would gain less is left out.
+const LEAST_GAIN_PERCENT: f64 = 2.0;
+
+/// The warnings, and then the advice by its gain. Advice with no estimate goes by its cost, and last
+/// if it is not about the steps.
+pub fn worth_showing(mut found: Vec<Finding>) -> Vec<Finding> {
+    found.retain(|it| {
+        it.gain.is_none_or(|gain| gain.percent >= LEAST_GAIN_PERCENT) || it.headline.is_some()
+    });
+    let worth = |it: &Finding| it.gain.map(|gain| gain.time as i128).or(it.cost);
+    found.sort_by_key(|it| {
+        (it.rule.severity, it.is_aside, Reverse((it.headline.is_some(), worth(it))))
+    });
+    found
 }
 
 impl Advice {
@@ -34,6 +56,10 @@ impl Advice {
             detail: finding.detail.clone(),
             advice: finding.rule.advice,
             cost_ns: finding.cost.and_then(|cost| cost.try_into().ok()),
+            gain_ns: finding.gain.map(|gain| gain.time.round() as i64),
+            gain_percent: finding.gain.map(|gain| gain.percent),
+            what_if_target: finding.what_if(),
+            gain_assumes: finding.gain.and(finding.assumption.clone()),
         }
     }
 }

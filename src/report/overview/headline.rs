@@ -20,6 +20,7 @@ pub fn write(
     found: &[Finding],
 ) -> String {
     let main = Vec::from_iter(time.step_kinds.iter().filter(|it| it.is_main).take(2));
+    let cause = found.iter().find_map(|it| it.headline.as_deref()).unwrap_or_default();
     let is_much_lost = found.iter().any(|it| it.rule.name == "lost_work");
     let sentence = match &time.time {
         _ if work.kernels.is_empty() => without_kernels(inside),
@@ -31,15 +32,22 @@ pub fn write(
             "this trace does not show what limits the run, because its kernels have no times".into()
         }
         None => without_timeline(work, inside),
+        Some(whole) if !cause.is_empty() => {
+            let (what, time) = match main.first() {
+                Some(kind) => (a_step(kind, time), kind.mean_ns),
+                None => ("the run".into(), whole.wall_ns),
+            };
+            format!("{cause}, so that {what} takes {}", duration(time))
+        }
         Some(whole) if main.is_empty() => {
-            let waits = found.iter().filter(|it| it.rule.name == "waiting_for_host");
-            let host_wait = waits.filter_map(|it| it.cost).max().unwrap_or(0) as f64;
-            let limit = limit(whole.parts, host_wait, work, found);
+            let host_wait =
+                found.iter().filter(|it| it.is_hosts).filter_map(|it| it.cost).sum::<i128>() as f64;
+            let limit = limit(whole.parts, host_wait, work);
             format!("the GPU's work spans {} and is {limit}", duration(whole.wall_ns))
         }
         Some(_) => {
             let clause = |kind: &&StepKind| {
-                let limit = limit(kind.parts, kind.host_wait, &kind.work, found);
+                let limit = limit(kind.parts, kind.host_wait, &kind.work);
                 format!("{} takes {} and is {limit}", a_step(kind, time), duration(kind.mean_ns))
             };
             let outside = time.outside_steps_percent.filter(|percent| *percent >= 50.0);
@@ -60,29 +68,26 @@ fn a_step(kind: &StepKind, time: &Time) -> String {
 }
 
 /// Such as `limited by its kernels: ...`.
-fn limit(parts: Parts, host_wait: f64, work: &Work, found: &[Finding]) -> String {
+fn limit(parts: Parts, host_wait: f64, work: &Work) -> String {
     let [compute, communication, copies, idle] =
         parts.each().map(|part| 100.0 * part / parts.whole().max(1.0));
     let most = communication.max(copies).max(idle);
-    let late =
-        found.iter().find(|it| it.rule.name == "late_rank").and_then(|it| it.subject.as_ref());
+
     let (limit, fact) = if most == idle {
         let busiest = work.host.first().filter(|it| 2.0 * it.total_ns >= parts.idle);
         let during = busiest.map_or(String::new(), |it| {
-            format!(", mostly while the host is in {}", shorten(&it.name, 70))
+            format!(", mostly while the host is in {}", text::shorten_name(&it.name, 70))
         });
         let limit = if 2.0 * host_wait >= parts.idle {
             "limited by the host"
         } else {
             "not limited by its kernels"
         };
-        (limit.into(), format!("the GPU idles for {idle:.0}% of it{during}"))
+        (limit, format!("the GPU idles for {idle:.0}% of it{during}"))
     } else if most == copies {
-        ("limited by copies".into(), format!("only copies run for {copies:.0}% of it"))
+        ("limited by copies", format!("only copies run for {copies:.0}% of it"))
     } else {
-        let limit =
-            late.map_or("limited by communication".into(), |rank| format!("held up by {rank}"));
-        (limit, format!("only collectives run for {communication:.0}% of it"))
+        ("limited by communication", format!("only collectives run for {communication:.0}% of it"))
     };
     if most >= LIMITS.min(compute) {
         return format!("{limit}: {fact}");

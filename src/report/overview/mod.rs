@@ -75,7 +75,8 @@ impl Overview {
             }
             examined.push((file, found));
         }
-        let found = findings::conclude(selection, examined, true)?;
+        let found = findings::conclude(selection, examined, findings::Depth::Gains)?;
+        let found = advice::worth_showing(found);
         let figures = measured::gather(&counted, measured)?;
         let (time, mut inside) =
             (Time::of(&counted, timed, &figures)?, Inside::read(selection, &figures, &found)?);

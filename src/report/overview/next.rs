@@ -13,6 +13,12 @@ const MOST: usize = 3;
 /// double quotes, so it has no `$`, backtick, backslash, `!` or double quote.
 const QUERIES: &[(&str, &str, &str)] = &[
     (
+        "data_loading launch_bound allocator_churn pageable_copies periodic_stall",
+        "What the critical path is made of",
+        "SELECT kind, coalesce(kernel_label, name), sum(duration_ns) \
+            FROM rocprof_critical_path GROUP BY 1, 2 ORDER BY 3 DESC LIMIT 10",
+    ),
+    (
         "waiting_for_host blocking_calls",
         "What the host did while the GPU idled",
         "SELECT host_activity, count(*), sum(host_wait_ns) \

@@ -1,6 +1,6 @@
-use crate::analysis::findings::{Finding, findings};
+use crate::analysis::findings::{Depth, Finding, findings};
 use crate::sql::tables::common::{Table, trace_arguments};
-use crate::sqlite::table::{Rows, columns};
+use crate::sqlite::table::{Rows, columns, extra};
 
 pub fn table() -> Table<Finding> {
     Table {
@@ -19,8 +19,17 @@ pub fn table() -> Table<Finding> {
             advice Text "What to do" => row.rule.advice,
             cost_ns Integer "The time involved, in that process"
                 => row.cost.and_then(|cost| i64::try_from(cost).ok()),
-        ],
-        rows: Rows::Listed(|connection, request| connection.cached(request, (), findings)),
+        ].into_iter().chain(extra(columns![row: Finding;
+            gain_ns Integer "An estimate of the most that mending it would save over the window; NULL if there is none"
+                => row.gain.map(|gain| gain.time.round() as i64),
+            gain_percent Real "That as a percentage of the steps' time, or without steps of the window"
+                => row.gain.map(|gain| gain.percent),
+            what_if_target Text "The `target` of `rocprof_what_if` that gives this gain" => row.what_if(),
+        ])).collect(),
+        rows: Rows::Listed(|connection, request| {
+let has_gains = request.uses(&["gain_ns", "gain_percent", "what_if_target"]);
+let depth = if has_gains { Depth::Gains } else { Depth::Advice };
+connection.cached(request, depth, |selection| findings(selection, depth)) }),
         partition: None,
     }
 }

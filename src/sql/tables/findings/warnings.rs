@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use crate::analysis::findings::{Finding, unchecked, warnings};
+use crate::analysis::findings::{Depth, Finding, findings, unchecked};
 use crate::base::error::Result;
 use crate::sql::connection::Connection;
 use crate::sql::tables::common::Table;
@@ -33,7 +33,10 @@ pub fn table() -> Table<Row> {
 fn rows(connection: &Connection) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for path in connection.traces_read() {
-        let found = match connection.selection_at(path.as_deref()).and_then(|it| warnings(&it)) {
+        let found = match connection
+            .selection_at(path.as_deref())
+            .and_then(|it| findings(&it, Depth::Warnings))
+        {
             Err(error) if !error.is_interrupted() => vec![unchecked(&error)],
             found => found?,
         };
