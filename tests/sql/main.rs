@@ -10,6 +10,7 @@ mod host;
 mod interface;
 mod kernels;
 mod operators;
+mod replay;
 mod report;
 mod support;
 mod time;

@@ -28,8 +28,9 @@ fn graphs_are_advised_only_to_a_program_without_them() {
         trace().each(0..20, step).build()
     };
     let (plain, graphs) = (launching("hipLaunchKernel"), launching("hipGraphLaunch"));
-    assert_says(&plain, "waiting_for_host", &["is in sample 0 (969.0 us)", "with a graph"], &[]);
-    assert_says(&graphs, "waiting_for_host", &["graphs launch 100%"], &["with a graph"]);
+    assert_says(&plain, "launch_bound", &["in a HIP or CUDA graph"], &[]);
+    assert_says(&graphs, "waiting_for_host", &["graphs launch 100%", "is in sample"], &["HIP"]);
+    assert_eq!(said(&plain, "waiting_for_host") + &said(&graphs, "launch_bound"), "");
 }
 
 #[test]
@@ -128,8 +129,8 @@ fn a_counter_run_is_not_blamed_for_its_gaps_or_its_good_news() {
 fn the_findings_of_real_traces() {
     let open = |path: &str| Host::on(real_data().join(path));
     let vllm = open("traces/converted/vllm_decode.db");
-    assert_says(&vllm, "waiting_for_host", &["Meanwhile the host is in"], &["with a graph"]);
-    assert_says(&vllm, "blocking_calls", &["bytes"], &["pinned"]);
+    assert_says(&vllm, "blocking_calls", &["bytes", "the host is in _run_engine"], &["pinned"]);
+    assert_eq!(said(&vllm, "launch_bound"), "");
     let training = open("traces/converted/gfx950_44k_kernels.db");
     assert_says(
         &training,

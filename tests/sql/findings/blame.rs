@@ -147,8 +147,8 @@ fn real_traces_are_blamed_rightly() {
     assert_rows!(sglang, "SELECT sum(host_wait_ns) < 2e6 FROM rocprof_gaps", [[1]]);
     assert_rows!(
         sglang,
-        "SELECT rule, cost_ns > 463e6 FROM rocprof_findings WHERE subject GLOB 'GPU*'",
-        [["queued_idle", 1]]
+        "SELECT rule, cost_ns / 1000000 FROM rocprof_findings WHERE subject GLOB 'GPU*'",
+        [["queued_idle", 463], ["waiting_for_host", 0]]
     );
     let sql = "SELECT detail LIKE '%(31% of%463 kernels%' FROM rocprof_findings WHERE rule = 'earlier_work'";
     assert_rows!(open("qwen_shapes"), sql, [[1]]);

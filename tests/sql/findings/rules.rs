@@ -176,7 +176,10 @@ fn blocking_calls() {
     check(
         "blocking_calls",
         &waiting("hipStreamSynchronize"),
-        (Some(100), "5 calls"),
+        (
+            Some(75),
+            "4 calls block the host for 316 ns, and leave the GPU idle for 75 ns (20% of 370 ns). Each",
+        ),
         &waiting("hipMemcpyAsync"),
     );
 }

@@ -43,7 +43,7 @@ fn the_verdict_comes_first_and_each_section_has_its_figures() {
     assert_in_order(
         &page,
         &[
-            "A step takes 995 ns and is limited by its kernels",
+            "Rank 1 computes for longer, and the other ranks wait for it, so that a step takes 995 ns",
             "Compute 61.2% 6.00 µs Exposed communication 20.4% 2.00 µs Idle 18.4%",
             "Findings",
             "Straggler",
