@@ -58,7 +58,7 @@ bench: setup all $(VENV)/ready
 	cargo run --locked --quiet -p rocprof-testkit -- seeds $(TARGET)/bench
 	$(VENV)/bin/python -m bench $(TARGET)/bench $(if $(TRACE),--trace '$(TRACE)') \
 	  $(if $(CSV),--csv '$(CSV)') $(if $(PYTORCH),--pytorch '$(PYTORCH)') \
-	  $(if $(WORKLOAD),--workload '$(WORKLOAD)') \
+	  $(if $(WORKLOAD),--workload '$(WORKLOAD)') $(if $(HTA),--hta '$(HTA)') \
 	  $(if $(DEFINITIONS),--definitions '$(DEFINITIONS)') $(if $(ONLY),--only '$(ONLY)')
 
 fuzz: setup

@@ -17,6 +17,7 @@ from bench import growth as summary_growth
 from bench import joins as join_targets
 from bench import kernels as kernel_targets
 from bench import pc_samples as sample_targets
+from bench import replay as replay_targets
 from bench import steps as step_targets
 from bench import tables as table_growth
 from bench.measure import (
@@ -43,6 +44,7 @@ class Inputs:
     csv: Path | None
     pytorch: Path | None
     workload: Path | None
+    hta: Path | None
 
     @cached_property
     def is_given_large(self) -> bool:
@@ -62,6 +64,11 @@ class Inputs:
         if self.given and self.is_given_large:
             return self.given
         return traces.repeated(self.seed, self.rounds, self.folder)
+
+    @cached_property
+    def whole_and_tenth(self) -> list[Path]:
+        rounds = max(1, self.rounds // 10)
+        return [traces.repeated(self.seed, n, self.folder) for n in (10 * rounds, rounds)]
 
 
 def summaries(inputs: Inputs) -> None:
@@ -127,9 +134,13 @@ def joins(inputs: Inputs) -> None:
 
 
 def steps(inputs: Inputs) -> None:
-    rounds = max(1, inputs.rounds // 10)
-    tenth, whole = (traces.repeated(inputs.seed, n, inputs.folder) for n in (rounds, 10 * rounds))
-    step_targets.measure(whole, tenth)
+    step_targets.measure(*inputs.whole_and_tenth)
+
+
+def replay(inputs: Inputs) -> None:
+    replay_targets.measure(*inputs.whole_and_tenth)
+    if inputs.hta and inputs.pytorch:
+        replay_targets.against_hta(inputs.pytorch, inputs.hta)
 
 
 def pc_samples(inputs: Inputs) -> None:
@@ -236,6 +247,7 @@ def main() -> None:
     parser.add_argument("--csv", type=Path, help="rocprofv3's kernel trace, repeated likewise")
     parser.add_argument("--pytorch", type=Path, help="a small one is repeated to 540 MB")
     parser.add_argument("--workload", type=Path, help="a small folder of rocprof-compute's")
+    parser.add_argument("--hta", type=Path, help="a Python with HolisticTraceAnalysis")
     parser.add_argument("--only", default="", help="run the groups that this names")
     arguments = parser.parse_args()
     inputs = Inputs(
@@ -245,6 +257,7 @@ def main() -> None:
         arguments.csv,
         arguments.pytorch,
         arguments.workload,
+        arguments.hta,
     )
     if not (inputs.given or inputs.csv or inputs.pytorch):
         print("A synthetic trace. The targets are set for the real one in docs/performance.md.")
@@ -253,6 +266,7 @@ def main() -> None:
         analyses,
         joins,
         steps,
+        replay,
         counters,
         kernels,
         jobs,

@@ -81,7 +81,9 @@ def assert_one_screen(screen):
     assert " ..." not in screen
 
 
-@pytest.mark.parametrize("command", ["", "summary", "query", "report", "timeline", "compare"])
+@pytest.mark.parametrize(
+    "command", ["", "summary", "query", "report", "timeline", "compare", "what-if"]
+)
 def test_help_has_examples(command):
     assert f"Examples:\n    rocprof-sqlite {command}" in run(*command.split(), "--help")
 
@@ -140,6 +142,13 @@ def test_summary_fits_one_screen_and_its_queries_can_be_pasted(arguments):
         assert len(paste(command).splitlines()) > 2
 
 
+def test_what_if_prints_the_prediction(tmp_path):
+    arguments = ["what-if", build(tmp_path / "run.json"), "--change", "category:gemm=0.5"]
+    assert "an estimated 124.0 us in place of 174.0 us: up to 28.7% less" in run(*arguments)
+    (row,) = json.loads(run(*arguments, "--change", "kernel:rms_norm", "--json"))
+    assert row["gain_ns"] == pytest.approx(65_000)
+
+
 def build_passes(folder, counters, kernel_ns):
     """Counter passes of a loop, whose kernels the profiler keeps a millisecond apart."""
     for number, counter in enumerate(counters, 1):
@@ -196,6 +205,10 @@ def test_summary_of_many_ranks_shows_the_extremes(tmp_path):
         (["report", "after", "-o", "after/rank0_results.db"], "never overwritten"),
         (["report", "after", "-o", "absent/page.html"], "absent/page.html"),
         (["timeline", "after", "-o", "after/rank0_results.db"], "never overwritten"),
+        (["what-if", "after", "--change", "kernel:absent"], "matches nothing"),
+        (["what-if", "after", "--change", "host=-1"], "from 0 to 1000"),
+        (["what-if", "after", "--change", "host=nan"], "from 0 to 1000"),
+        (["what-if", "counters", "--change", "kernel:*"], "nothing to replay"),
         (["compare", "before", "absent"], "'absent'"),
         (["compare", "before", "after", "--fail-above", "nan"], "0 or more"),
     ],
@@ -436,7 +449,7 @@ def test_compare_refuses_a_run_with_no_compute():
     assert b"no kernel time" in done.stderr
 
 
-@pytest.mark.parametrize("page", ["command.md", "json.md"])
+@pytest.mark.parametrize("page", ["command.md", "json.md", "what-if.md"])
 def test_the_examples_of_the_manual(tmp_path, page):
     for name in ["before", "after"]:
         (tmp_path / name).symlink_to(Path(name).resolve())

@@ -15,6 +15,7 @@ import click
 from . import compare as comparison
 from . import new_file
 from . import query as queries
+from . import what_if as predictions
 from .database import EXPORT_APPLICATION_ID, Database, Scope, application_id
 from .summary import screen
 from .text import WIDTH, count, progress, show, visible
@@ -65,6 +66,7 @@ def _examples(*commands: str) -> str:
         "report run/ -o report.html",
         "timeline run/ --from step:3 --to step:4 -o steps.json.gz",
         "compare before/ after/ --fail-above 3",
+        "what-if run/ --change category:gemm=0.5",
     ),
 )
 @click.version_option(package_name="rocprof-sqlite", message="%(package)s %(version)s")
@@ -208,3 +210,33 @@ def compare(
     if result["verdict"] == "incomparable":
         click.echo(f"rocprof-sqlite: {visible(result['comparison'][0]['detail'])}", err=True)
     click.get_current_context().exit(_STATUS.get(result["verdict"], 0))
+
+
+@commands.command(
+    "what-if",
+    epilog=_examples(
+        "what-if run/ --change 'kernel:*attention*=0.5'",
+        "what-if run/ --change launches --change copies",
+    ),
+)
+@_paths
+@click.option(
+    "--change",
+    "changes",
+    multiple=True,
+    required=True,
+    metavar="TARGET[=FACTOR]",
+    help="Multiply a target's time, by 0 if no factor is given. A target is kernel:GLOB, "
+    "category:NAME, operator:GLOB, module:GLOB, marker:GLOB, call:GLOB, host, launches (one "
+    "graph for each step) or copies (they overlap).",
+)
+@_json
+@_scoped
+def what_if(paths: tuple[str, ...], changes: tuple[str, ...], as_json: bool, scope: Scope) -> None:
+    """Estimate each kind of step after a change, by replaying the trace."""
+    with progress("replaying the trace"):
+        rows = predictions.read(Database().open(paths, scope), changes)
+    if as_json:
+        _show_json(rows)
+    else:
+        show(predictions.screen(rows))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from . import sections
 from .database import Json, Scope
 from .pasting import query_command
-from .text import blocks, heading, name, paragraph
+from .text import blocks, heading, name, paragraph, percent
 
 HEIGHT = 45
 # How many kernels and queries to try are shown. There are fewer if the findings need the room.
@@ -16,16 +16,21 @@ _LAYOUTS = [(8, 3), (6, 2), (5, 1), (3, 1)]
 
 def _finding(finding: Json, with_advice: bool) -> list[str]:
     place = f"{name(finding['place'], 76)}: " if finding["place"] else ""
-    mark = "  Warning:" if finding["severity"] == "warning" else "  -"
+    mark, advice = "  Warning:" if finding["severity"] == "warning" else "  -", finding["advice"]
+    if finding["gain_percent"] is not None:
+        mark = f"  - Up to {percent(finding['gain_percent'])}:"
+    if finding["gain_assumes"]:
+        advice += f" The gain assumes that {finding['gain_assumes']}."
     lines = paragraph(f"{place}{finding['detail']}", mark, "    ")
-    return lines + (paragraph(finding["advice"], "    >", "      ") if with_advice else [])
+    return lines + (paragraph(advice, "    >", "      ") if with_advice else [])
 
 
 def _findings(findings: list[Json], room: int) -> tuple[list[str], int]:
     """As many findings as fit, the first of them with their advice, and how many those are."""
     if not findings:
         return [f"{heading('Findings:')} none"], 0
-    # One of each severity comes first, so that warnings cannot crowd out the best advice.
+    findings = sorted(findings, key=lambda finding: finding["severity"] == "warning")
+    # One of each severity is always shown, so that neither can crowd out the other.
     leaders = {finding["severity"]: at for at, finding in reversed(list(enumerate(findings)))}
     shown = {at: _finding(findings[at], with_advice=True) for at in leaders.values()}
     room -= 1 + sum(map(len, shown.values()))
@@ -36,11 +41,12 @@ def _findings(findings: list[Json], room: int) -> tuple[list[str], int]:
             if more > room or (with_advice and at not in shown):
                 break
             shown[at], room = block, room - more
-    part = (
-        f" ({len(shown)} of {len(findings)}; --json has all)" if len(shown) < len(findings) else ""
-    )
-    lines = [line for at in sorted(shown) for line in shown[at]]
-    return [heading(f"Findings{part}"), *lines], len(shown)
+    title = "Findings"
+    if any(finding["gain_percent"] is not None for finding in findings):
+        title += ", with the time that each fix is estimated to save"
+    if len(shown) < len(findings):
+        title += f" ({len(shown)} of {len(findings)}; --json has all)"
+    return [heading(title), *(line for at in sorted(shown) for line in shown[at])], len(shown)
 
 
 def _kernels(overview: Json, most: int) -> list[list[str]]:
@@ -57,10 +63,10 @@ def screen(overview: Json, paths: Sequence[str], scope: Scope) -> list[str]:
     for kernels, queries in _LAYOUTS:
         inside = sections.counters(overview) + sections.roofline(overview)
         inside += sections.hotspots(overview, 3 if overview["work"]["kernels"] else kernels)
-        top = blocks(
+        top = [heading(line) for line in paragraph(overview["headline"], indent="")]
+        top += sections.title(overview, paths)
+        figures = blocks(
             [
-                [heading(line) for line in paragraph(overview["headline"], indent="")],
-                sections.title(overview, paths),
                 sections.time(overview),
                 sections.steps(overview),
                 *_kernels(overview, kernels),
@@ -71,8 +77,9 @@ def screen(overview: Json, paths: Sequence[str], scope: Scope) -> list[str]:
         end = [heading("Try next")] if overview["next_queries"] else []
         for query in overview["next_queries"][:queries]:
             end += [f"  # {query['question']}", *query_command(query["sql"], paths, scope)]
-        middle, shown = _findings(overview["findings"], HEIGHT - len(top) - len(end) - 2)
-        lines = blocks([top, middle, end])
+        room = HEIGHT - len(top) - len(figures) - len(end) - 3
+        findings, shown = _findings(overview["findings"], room)
+        lines = blocks([top, findings, figures, end])
         if shown == len(overview["findings"]) and len(lines) <= HEIGHT:
             break
     return lines
