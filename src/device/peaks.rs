@@ -51,12 +51,27 @@ fn section(name: &str, architecture: &str) -> Vec<Cells> {
         .collect()
 }
 
-fn rates(name: &str, architecture: &str) -> impl Iterator<Item = (&'static str, f64)> + use<> {
-    let words = section(name, architecture).into_iter().flat_map(|row| row[0].split(' '));
-    words.map(|word| {
+fn parse_rates(cell: &'static str) -> impl Iterator<Item = (&'static str, f64)> {
+    cell.split(' ').map(|word| {
         let (name, rate) = word.split_once('=').expect("a rate has a name");
         (name, rate.parse().expect("a rate is a number"))
     })
+}
+
+fn rates(name: &str, architecture: &str) -> impl Iterator<Item = (&'static str, f64)> + use<> {
+    section(name, architecture).into_iter().flat_map(|row| parse_rates(row[0]))
+}
+
+/// Those of another vendor's GPU, by a name such as `NVIDIA A100-SXM4-80GB`. A MIG slice has none.
+pub fn of_other(product: &str) -> Option<Vec<Peak>> {
+    let has = |word: &str| product.split([' ', '-']).any(|own| own.eq_ignore_ascii_case(word));
+    let row = section("[others]", "").into_iter().find(|row| row[0].split(' ').all(has))?;
+    let peak = |(name, rate): (&'static str, f64)| Peak {
+        name,
+        per_ns: if name == "memory" { rate } else { rate * 1e3 },
+        is_recorded: false,
+    };
+    (!has("MIG")).then(|| parse_rates(row[1]).map(peak).collect())
 }
 
 fn positive(value: Option<&Value>) -> Option<f64> {
@@ -77,7 +92,16 @@ impl Models {
         alike.retain(|model| has("cu_count", model[2]));
         let product = agent.product_name.as_deref().unwrap_or_default();
         let named = alike.iter().find(|model| product.contains(model[0]));
-        match named.or_else(|| alike.iter().find(|model| has("device_id", model[1]))) {
+        let size =
+            agent.get("mem_banks").and_then(|banks| positive(banks.get(0)?.get("size_in_bytes")));
+        let has_size = |model: &&Cells| {
+            let listed = model.get(5).and_then(|cell| cell.parse::<f64>().ok());
+            listed
+                .zip(size)
+                .is_some_and(|(listed, size)| (size / f64::from(1 << 30) - listed).abs() < 4.0)
+        };
+        let by_id = || alike.iter().find(|model| has("device_id", model[1]));
+        match named.or_else(by_id).or_else(|| alike.iter().find(has_size)) {
             Some(model) => Self(vec![model.clone()]),
             None if is_instinct => Self(alike),
             None => Self(Vec::new()),
@@ -108,6 +132,9 @@ fn recorded_bandwidth(agent: &Agent, architecture: &str, is_instinct: bool) -> O
 
 /// Those that are known: compute, then memory and the caches.
 pub fn of(agent: &Agent) -> Vec<Peak> {
+    if let Some(peaks) = agent.product_name.as_deref().and_then(of_other) {
+        return peaks;
+    }
     let architecture = agent.name.as_deref().unwrap_or_default();
     let is_instinct = lists_architecture("gfx908 gfx90a gfx94* gfx95*", architecture);
     let models = Models::of(agent, architecture, is_instinct);

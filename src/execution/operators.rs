@@ -54,6 +54,10 @@ impl Operators {
         Ok(Self { nesting, names, keys, by_ids, distinct })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.names.iter().all(Option::is_none)
+    }
+
     pub fn name(&self, node: NodeId) -> Option<&Arc<str>> {
         self.names[self.nesting.tree[node].label as usize].as_ref()
     }

@@ -33,6 +33,7 @@ impl Piece {
     }
 }
 
+#[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Launched(NodeId),
     Captured(&'a Captured),
@@ -53,7 +54,13 @@ impl Origins {
         Ok(Self { launchers, graphs, operators: Operators::read(reader)?, places: None })
     }
 
-    fn origin<'a>(&self, graphs: &'a Graphs, reader: &Reader, work: Piece) -> Result<Origin<'a>> {
+    /// `graphs` is its own, apart from it so that the result does not borrow it.
+    pub fn origin<'a>(
+        &self,
+        graphs: &'a Graphs,
+        reader: &Reader,
+        work: Piece,
+    ) -> Result<Origin<'a>> {
         Ok(match graphs.replay(work.launch_id, work.gpu) {
             Some(replay) => graphs
                 .node(replay, work.start, work.label)

@@ -203,6 +203,11 @@ impl Label {
     }
 
     /// The user's own name for a kernel of a scan with `Naming::Regions`, else the readable name.
+    /// The same as a key in a list.
+    pub fn listed_name(&self) -> Arc<str> {
+        self.readable_name().cloned().unwrap_or_else(|| "(no name)".into())
+    }
+
     pub fn region_name(&self) -> Option<&Arc<str>> {
         self.region().or_else(|| self.readable_name())
     }

@@ -1,6 +1,7 @@
 //! The passes of a program's main loop: what begins one, what each took, and their kinds.
 
 mod anchors;
+mod arithmetic;
 pub mod kinds;
 mod main_loop;
 mod measure;

@@ -7,15 +7,16 @@ use foldhash::HashMap;
 use super::anchors::Steps;
 use super::measure::Step;
 use super::totals::OfGpu;
+use crate::analysis::operators::calls::Calls;
+use crate::analysis::operators::models::Family;
 use crate::analysis::time::gaps::{Gap, Gaps};
 use crate::analysis::time::host_activity::{self, HostGap};
 use crate::analysis::time::utilization::Wall;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
-use crate::execution::gpu_work::{Class, GpuWork};
-use crate::execution::origins::{Origins, Piece};
+use crate::execution::gpu_work::GpuWork;
 use crate::trace::figures::{Part, Series, Share, StepTimes};
-use crate::trace::{Kind, Label, Reader, Span};
+use crate::trace::{Kind, Reader, Span};
 
 /// A series, and whether the step is a later one in it.
 type Slot = (usize, bool);
@@ -68,22 +69,20 @@ fn add(all: &mut [Series], (index, is_later): Slot, share: Share) -> Result<()> 
 
 fn gpu_work(reader: &Reader, placed: &Placed, all: &mut [Series]) -> Result<()> {
     let (steps, work) = (Steps::read(reader, None)?, GpuWork::read(reader, true)?);
-    let origins = Origins::read(reader)?;
+    let calls = Calls::read(reader)?;
     let (mut by_label, mut by_operator) = (Sums::default(), Sums::default());
     for (gpu, own) in placed {
         let mut slots = try_collect((0..steps.count() + 2).map(|_| None))?;
         own.iter().for_each(|(step, slot)| slots[step.number] = Some(*slot));
-        for (count, (it, place)) in steps.places(*gpu, work.on(*gpu)).enumerate() {
-            if count % 4096 == 0 {
+        for ((it, place), id) in steps.places(*gpu, work.on(*gpu)).zip(work.ids_on(*gpu)) {
+            if id % 4096 == 0 {
                 reader.workers.advance(0)?;
             }
             let Some(slot) = place.and_then(|place| slots[place]) else { continue };
             let time = it.span.end.abs_diff(it.span.start) as f64;
-            count_in(&mut by_label, (slot, it.label), time)?;
-            if work.class(it) != Class::Collective
-                && let Some(name) = origins.operator(reader, Piece::of(*gpu, it))?
-            {
-                count_in(&mut by_operator, (slot, name), time)?;
+            count_in(&mut by_label, (slot, it.label), 1.0, time)?;
+            if let Some(call) = calls.owner(id).map(|call| &calls.all[call]) {
+                count_in(&mut by_operator, (slot, call.task), f64::from(call.main == id), time)?;
             }
         }
     }
@@ -91,22 +90,36 @@ fn gpu_work(reader: &Reader, placed: &Placed, all: &mut [Series]) -> Result<()> 
         let label = &work.labels[label as usize];
         let part = if label.kind == Kind::Kernel { Part::Kernel } else { Part::Copy };
         let category = reader.process.settings.category(label).map(Arc::from);
-        add(all, slot, Share { part, name: name_of(label), category, calls, time })?;
+        add(
+            all,
+            slot,
+            Share { part, name: label.listed_name(), category, shapes: None, calls, time },
+        )?;
     }
-    by_operator.into_iter().try_for_each(|((slot, name), (calls, time))| {
-        add(all, slot, Share { part: Part::Operator, name, category: None, calls, time })
-    })
-}
-
-fn count_in<K: Eq + std::hash::Hash>(sums: &mut Sums<K>, key: (Slot, K), time: f64) -> Result<()> {
-    sums.try_reserve(1)?;
-    let (calls, total) = sums.entry(key).or_default();
-    (*calls, *total) = (*calls + 1.0, *total + time);
+    for ((slot, task), (count, time)) in by_operator {
+        let task = &calls.tasks[task as usize];
+        if task.family != Family::Collective {
+            let family = Some(task.family.name().into());
+            add(
+                all,
+                slot,
+                Share::of_operator(task.name.clone(), family, task.shapes.clone(), count, time),
+            )?;
+        }
+    }
     Ok(())
 }
 
-pub fn name_of(label: &Label) -> Arc<str> {
-    label.readable_name().cloned().unwrap_or_else(|| "(no name)".into())
+fn count_in<K: Eq + std::hash::Hash>(
+    sums: &mut Sums<K>,
+    key: (Slot, K),
+    count: f64,
+    time: f64,
+) -> Result<()> {
+    sums.try_reserve(1)?;
+    let (calls, total) = sums.entry(key).or_default();
+    (*calls, *total) = (*calls + count, *total + time);
+    Ok(())
 }
 
 /// What the host did while the GPU waited for it, if the steps idle for 2% of their time.
@@ -153,6 +166,10 @@ fn idling(reader: &Reader, placed: &Placed, all: &mut [Series]) -> Result<()> {
     let activities = host_activity::totals(reader, &gaps)?.into_iter();
     activities.filter(|it| !host_activity::is_vague(&it.label)).try_for_each(|it| {
         let (name, calls, time) = (it.label.plain_name().into(), it.gaps as f64, it.time as f64);
-        add(all, it.owner, Share { part: Part::Host, name, category: None, calls, time })
+        add(
+            all,
+            it.owner,
+            Share { part: Part::Host, name, category: None, shapes: None, calls, time },
+        )
     })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::anchors::Steps;
+use super::arithmetic::Arithmetic;
 use super::kinds::Kinds;
 use super::measure::{self, Step};
 use crate::analysis::time::utilization::{Busy, Wall};
@@ -20,6 +21,8 @@ pub struct OfGpu {
     pub gpu: i64,
     pub steps: Vec<(Arc<str>, Step)>,
     pub outside: i128,
+    /// By the number of the step, once `add_arithmetic` has run.
+    arithmetic: Vec<Arithmetic>,
 }
 
 /// A step's time in parts that add up. Copy kernels count as copies.
@@ -80,6 +83,8 @@ pub struct Typical {
     pub mean: Parts,
     pub median: f64,
     pub p95: f64,
+    pub flops: Option<i64>,
+    pub mfu_percent: Option<f64>,
 }
 
 pub fn of_process(reader: &Reader) -> Result<Vec<OfGpu>> {
@@ -93,15 +98,26 @@ pub fn of_process(reader: &Reader) -> Result<Vec<OfGpu>> {
             wall.work.recorded(whole) - own.clone().map(|it| i128::from(it.duration)).sum::<i128>();
         let named =
             own.filter_map(|step| Some((kinds.name(gpu, step.number)?.clone(), step.clone())));
-        Ok(OfGpu { gpu, steps: try_collect(named)?, outside })
+        Ok(OfGpu { gpu, steps: try_collect(named)?, outside, arithmetic: Vec::new() })
     };
     wall.gpus().map(of_gpu).collect()
 }
 
+pub fn add_arithmetic(reader: &Reader, mut gpus: Vec<OfGpu>) -> Result<Vec<OfGpu>> {
+    for gpu in gpus.iter_mut().filter(|gpu| !gpu.steps.is_empty()) {
+        gpu.arithmetic = Arithmetic::of_steps(reader, &*Steps::read(reader, None)?, gpu.gpu)?;
+    }
+    Ok(gpus)
+}
+
 /// Largest total first, and then the time outside all steps.
-pub fn rows(selection: &Selection) -> Result<Vec<Kind>> {
+pub fn rows(selection: &Selection, with_arithmetic: bool) -> Result<Vec<Kind>> {
     let selection = selection.one_pass()?;
-    add_up(&selection.map(of_process)?, &Peers::of(&selection)?)
+    let files = selection.map(|reader| match of_process(reader)? {
+        gpus if with_arithmetic => add_arithmetic(reader, gpus),
+        gpus => Ok(gpus),
+    })?;
+    add_up(&files, &Peers::of(&selection)?)
 }
 
 pub fn add_up(files: &[OfProcess<Vec<OfGpu>>], peers: &Peers) -> Result<Vec<Kind>> {
@@ -111,19 +127,23 @@ pub fn add_up(files: &[OfProcess<Vec<OfGpu>>], peers: &Peers) -> Result<Vec<Kind
         })
     };
     let has_steps = all().any(|(_, gpu)| !gpu.steps.is_empty());
-    let (mut by_kind, mut outside) =
-        (BTreeMap::<_, (Vec<&Step>, BTreeMap<_, usize>)>::new(), BTreeMap::<_, i128>::new());
+    let (mut by_kind, mut outside) = (
+        BTreeMap::<_, (Vec<&Step>, BTreeMap<_, usize>, Arithmetic)>::new(),
+        BTreeMap::<_, i128>::new(),
+    );
     // A GPU with no steps beside those that have some is a helper's.
     for (key, gpu) in all().filter(|(_, gpu)| gpu.steps.is_empty() != has_steps) {
         *outside.entry(key).or_default() += gpu.outside;
         for (name, step) in &gpu.steps {
-            let (steps, counts) = by_kind.entry(name).or_default();
+            let (steps, counts, arithmetic) = by_kind.entry(name).or_default();
+            *arithmetic =
+                arithmetic.plus(gpu.arithmetic.get(step.number).copied().unwrap_or_default());
             steps.try_push(step)?;
             *counts.entry(key).or_default() += 1;
         }
     }
     let (gpus, mut kinds) = (outside.len() as f64, Vec::new());
-    for (name, (steps, counts)) in by_kind {
+    for (name, (steps, counts, arithmetic)) in by_kind {
         let mut durations = try_collect(steps.iter().map(|step| step.duration))?;
         let mut kernels = try_collect(steps.iter().map(|step| step.kernels))?;
         let [median, p95] =
@@ -134,6 +154,9 @@ pub fn add_up(files: &[OfProcess<Vec<OfGpu>>], peers: &Peers) -> Result<Vec<Kind
             mean: Parts::mean(steps.iter().map(|step| Parts::of(step.busy, step.duration))),
             median,
             p95,
+            flops: arithmetic.flops().map(|flops| (flops / steps.len() as f64).round() as i64),
+            mfu_percent: arithmetic
+                .percent_of_peak(steps.iter().map(|it| it.duration as f64).sum()),
         };
         let total = step.mean.whole() * steps.len() as f64 / gpus;
         kinds.push(Kind { name: Some(name.clone()), total, percent: None, step: Some(step) });

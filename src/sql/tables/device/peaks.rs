@@ -8,7 +8,7 @@ pub fn table() -> Table<Row> {
     Table {
         name: "rocprof_peaks",
         about: "The theoretical peak rates of each GPU: the roofs of `rocprof_roofline`. \
-            A peak that is not known has no row.",
+            A peak that is not known has no row. It also knows NVIDIA's A100, H100, H200 and B200.",
         example: "SELECT name, value, unit FROM rocprof_peaks('MI300X')",
         arguments: vec![DEVICE],
         columns: columns![row: Row;
@@ -21,6 +21,9 @@ pub fn table() -> Table<Row> {
                 => if row.1.is_recorded { "recorded" } else { "specification" },
         ],
         rows: Rows::Listed(|connection, request| {
+            if let Some(peaks) = request.text("device").ok().flatten().and_then(peaks::of_other) {
+                return Ok(Vec::from_iter(peaks.into_iter().map(|peak| (0, peak))).into());
+            }
             let device = connection.device(request.argument("device"))?;
             let gpus = device.agents().filter_map(|agent| Some((agent.gpu?, peaks::of(agent))));
             let rows = gpus.flat_map(|(gpu, peaks)| peaks.into_iter().map(move |peak| (gpu, peak)));

@@ -1,4 +1,5 @@
 //! Ranges and operators, with the GPU work that they launched.
 
+pub mod efficiency;
 pub mod ranges;
 pub mod totals;

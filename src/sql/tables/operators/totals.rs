@@ -1,4 +1,4 @@
-use crate::analysis::operators::{self, Row};
+use crate::analysis::operators::totals::{self, Row};
 use crate::sql::tables::common::{Table, trace_arguments};
 use crate::sqlite::table::{Rows, columns};
 
@@ -24,7 +24,7 @@ pub fn table() -> Table<Row> {
             tflops Real "TFLOP/s over `total_gpu_ns`, of the calls that launched a kernel"
                 => row.tflops,
         ],
-        rows: Rows::Listed(|connection, request| connection.cached(request, (), operators::rows)),
+        rows: Rows::Listed(|connection, request| connection.cached(request, (), totals::rows)),
         partition: None,
     }
 }

@@ -31,8 +31,15 @@ pub fn table() -> Table<Kind> {
                 => of(row, |it| it.mean.copies),
             idle_ns Real "Its time with nothing running. These four add up to `mean_ns`"
                 => of(row, |it| it.mean.idle),
+            flops Integer "Of the mean step on one GPU, from `rocprof_efficiency`. NULL if most of its \
+                products, convolutions and attention have none" => of(row, |it| it.flops).flatten(),
+            mfu_percent Real "Model FLOPs utilization: their time at the peaks of their types, as a \
+                percentage of `mean_ns`" => of(row, |it| it.mfu_percent).flatten(),
         ],
-        rows: Rows::Listed(|connection, request| connection.cached(request, (), totals::rows)),
+        rows: Rows::Listed(|connection, request| {
+            let with_arithmetic = request.uses(&["flops", "mfu_percent"]);
+            connection.cached(request, with_arithmetic, |it| totals::rows(it, with_arithmetic))
+        }),
         partition: None,
     }
 }
