@@ -15,13 +15,18 @@ pub fn drop_symptoms(found: &mut Vec<Finding>) {
         it.rule.name == "blocking_calls" && it.subject.iter().any(|call| call.contains("Memcpy"))
     });
     let copy_calls = copy_calls.filter_map(|it| it.cost).max();
+    let layouts = cost("layout_changes");
     let starts_slowly = cost("slow_start").is_some();
     found.retain(|it| match it.rule.name {
         "tiny_kernels" => !is_launch_bound,
         "slow_first_call" => !(starts_slowly && it.is_before_gpu),
         "copying" => {
             let calls = copy_calls.filter(|_| it.change == [Target::all(Class::Copies)]);
-            pageable.max(stalls).max(calls).is_none_or(|cost| 2 * cost < it.cost.unwrap_or(0))
+            pageable
+                .max(stalls)
+                .max(calls)
+                .max(layouts)
+                .is_none_or(|cost| 2 * cost < it.cost.unwrap_or(0))
         }
         _ => true,
     });

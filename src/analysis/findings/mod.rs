@@ -13,6 +13,7 @@ mod idling;
 mod kernels;
 mod observed;
 mod occupancy;
+mod operators;
 mod roofline;
 mod rule;
 mod run;
@@ -97,6 +98,7 @@ impl Examined {
                     [&idling::RULES[..], &transfers::RULES, &kernels::RULES, &variation::RULES];
                 found.extend(rules.into_iter().flatten().flat_map(|rule| rule(&evidence)));
                 found.extend(occupancy::findings(reader, &evidence)?);
+                found.extend(operators::findings(reader, &evidence)?);
                 if !evidence.has_lost_work() {
                     found.extend(host::findings(reader, &evidence)?);
                     found.extend(host::slow_start(reader, &evidence)?);

@@ -64,8 +64,7 @@ impl Finding {
 
     /// With the change that makes a kernel's time shorter by `saved`, of `all` that it takes.
     pub fn saving(self, label: &Label, saved: f64, all: i128, assumption: &str) -> Self {
-        let factor = (1000.0 * (1.0 - saved / all.max(1) as f64).clamp(0.0, 1.0)).round() / 1000.0;
-        let change = vec![Target::exactly(Class::Kernel, label.plain_name(), factor)];
+        let change = vec![Target::shortening(Class::Kernel, label.plain_name(), saved, all as f64)];
         Self { change, assumption: Some(assumption.into()), ..self }
     }
 }

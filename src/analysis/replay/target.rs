@@ -69,6 +69,12 @@ impl Target {
         Self { class, pattern: Anchor::exactly(anchor::Target::Marker, name).pattern, factor }
     }
 
+    /// The same, with the factor that takes `saved` off `all`, to three digits.
+    pub fn shortening(class: Class, name: &str, saved: f64, all: f64) -> Self {
+        let factor = (1.0 - saved / all.max(1.0)).clamp(0.0, 1.0);
+        Self::exactly(class, name, (1000.0 * factor).round() / 1000.0)
+    }
+
     /// A name with brackets, such as `step[DECODE]`, also matches itself.
     pub fn matches(&self, name: &str) -> bool {
         name == self.pattern || glob_matches(&self.pattern, name)
