@@ -66,18 +66,41 @@ impl StepTimes {
     }
 }
 
+/// `[2,3] [3,4]` for `[[2,3],[3,4],[]]`.
+pub fn tensor_shapes(shapes: &str) -> String {
+    let all: Vec<serde_json::Value> = serde_json::from_str(shapes).unwrap_or_default();
+    Vec::from_iter(all.iter().map(ToString::to_string).filter(|it| it != "[]")).join(" ")
+}
+
 /// The calls and the time under one name.
 #[derive(Clone)]
 pub struct Share {
     pub part: Part,
     pub name: Arc<str>,
-    /// That of a kernel.
+    /// That of a kernel, or an operator's family.
     pub category: Option<Arc<str>>,
+    /// Those of an operator's inputs, as JSON.
+    pub shapes: Option<Arc<str>>,
     pub calls: f64,
     pub time: f64,
 }
 
 impl Share {
+    pub fn of_operator(
+        name: Arc<str>,
+        family: Option<Arc<str>>,
+        shapes: Option<Arc<str>>,
+        calls: f64,
+        time: f64,
+    ) -> Self {
+        Self { part: Part::Operator, name, category: family, shapes, calls, time }
+    }
+
+    /// Without the inputs that are no tensors, whose number varies with the version of PyTorch.
+    pub fn tensor_shapes(&self) -> String {
+        self.shapes.as_deref().map(tensor_shapes).unwrap_or_default()
+    }
+
     pub fn is_in(&self, category: &str) -> bool {
         self.category.as_deref() == Some(category)
     }
@@ -88,7 +111,7 @@ pub enum Part {
     /// By label.
     Kernel,
     Copy,
-    /// The GPU work that it launched itself.
+    /// The kernels that count for it.
     Operator,
     /// The GPU's idling while the host was in a call, a range or a frame.
     Host,
@@ -107,12 +130,14 @@ pub fn add_up<'a>(shares: impl IntoIterator<Item = &'a Share>, scale: f64) -> Ve
     let mut sums = foldhash::HashMap::<_, Share>::default();
     for share in shares {
         let none = || Share { calls: 0.0, time: 0.0, ..share.clone() };
-        let sum = sums.entry((share.part, &share.name, &share.category)).or_insert_with(none);
+        let sum = sums
+            .entry((share.part, &share.name, &share.category, &share.shapes))
+            .or_insert_with(none);
         (sum.calls, sum.time) = (sum.calls + share.calls, sum.time + share.time);
     }
     let scaled = |it: Share| Share { calls: it.calls * scale, time: it.time * scale, ..it };
     let mut sums: Vec<_> = sums.into_values().map(scaled).collect();
-    let key = |it: &Share| (it.part, it.name.clone(), it.category.clone());
+    let key = |it: &Share| (it.part, it.name.clone(), it.category.clone(), it.shapes.clone());
     sums.sort_by(|a, b| b.time.total_cmp(&a.time).then_with(|| key(a).cmp(&key(b))));
     sums
 }
@@ -120,5 +145,12 @@ pub fn add_up<'a>(shares: impl IntoIterator<Item = &'a Share>, scale: f64) -> Ve
 /// The kernels among them, named by their categories.
 pub fn by_category(shares: &[Share]) -> Vec<Share> {
     let renamed = |it: &Share| Some(Share { name: it.category.clone()?, ..it.clone() });
-    add_up(&shares.iter().filter_map(renamed).collect::<Vec<_>>(), 1.0)
+    add_up(
+        &shares
+            .iter()
+            .filter(|it| it.part != Part::Operator)
+            .filter_map(renamed)
+            .collect::<Vec<_>>(),
+        1.0,
+    )
 }

@@ -55,7 +55,7 @@ def _changes(row: Json) -> list[str]:
     for part, title in _TITLES.items():
         own = [it for it in row["time_changes"] if it["part"] == part]
         cells = [_cells(it) for it in own if it["base_ns"] or it["other_ns"]][:MOST_CHANGES]
-        if cells and (part == "time" or row["verdict"] != "same" or part == "kernel"):
+        if cells and (part in ("time", "kernel", "operator") or row["verdict"] != "same"):
             rows += [[title, "", "", "", ""], *([f"  {it[0]}", *it[1:]] for it in cells)]
     first = f"In a mean step ({row['step_kind']})" if row["step_kind"] else "In all kernels"
     return table([first, "calls", "base", "other", "change"], rows, "lrrrr")

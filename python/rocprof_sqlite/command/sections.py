@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
 from .database import Json
@@ -70,6 +71,8 @@ def steps(overview: Json, most: int = 4) -> list[str]:
         f"{duration(overview['outside_steps_ns'])} ({percent(overview['outside_steps_percent'])})"
     )
     note = f"{outside} lies outside the steps. Found by {name(overview['steps_found_by'], 48)}."
+    for kind in (it for it in kinds[:most] if it["is_main"] and it["mfu_percent"] is not None):
+        note += f" MFU of {kind['step_kind']}: {percent(kind['mfu_percent'])}."
     return table(header, rows, "lrrrrrrrr") + paragraph(note)
 
 
@@ -88,14 +91,43 @@ def _ranking(first: str, rows: list[Json], most: int, among: int) -> list[str]:
     return table([first, "calls", "total", "mean", "share"], cells, "lrrrr")
 
 
-def work(first: str, own: Json, most: int) -> list[str]:
+def work(first: str, own: Json, most: int, with_operators: bool) -> list[str]:
     lines = _ranking(first, own["kernels"], most, own["kernel_labels"])
     shares = [it for it in own["categories"] if (it["percent"] or 0) >= 0.05]
     if any(it["name"] != "other" for it in shares):
         items = [f"{name(it['name'])} {percent(it['percent'])}" for it in shares]
         lines += listing("  By category:", items, most=1)
     items = [f"{name(it['name'], 44)} {duration(it['total_ns'])}" for it in own["operators"][:3]]
-    return lines + (listing("  By operator:", items, most=1) if items else [])
+    return lines + (listing("  By operator:", items, most=1) if items and with_operators else [])
+
+
+def _rate(value: float | None, of_peak: float | None, unit: str = "") -> str:
+    if value is None:
+        return "-"
+    figure = (f"{value:,.0f}" if value >= 100 else f"{value:.2f}") + unit
+    return figure if of_peak is None else f"{figure} ({of_peak:.0f}%)"
+
+
+def _operation(row: Json) -> str:
+    shapes = (json.dumps(it, separators=(",", ":")) for it in json.loads(row["input_shapes"]) if it)
+    return name(" ".join([row["name"], *dict.fromkeys(shapes)]), 54)
+
+
+def efficiency(overview: Json, most: int) -> list[str]:
+    rows = [
+        [
+            _operation(row),
+            f"{row['calls']:,}",
+            duration(row["gpu_ns"]),
+            _rate(row["memory_gbps"], row["memory_percent"], " GB/s")
+            if row["bound"] == "memory"
+            else _rate(row["tflops"], row["compute_percent"], " TFLOP/s"),
+        ]
+        for row in overview["efficiency"][:most]
+    ]
+    return table(
+        ["Operators with the most to gain", "calls", "total", "rate (of peak)"], rows, "lrrr"
+    )
 
 
 def other_events(overview: Json) -> list[str]:
@@ -109,17 +141,11 @@ def counters(overview: Json) -> list[str]:
 
 
 def roofline(overview: Json) -> list[str]:
-    def rate(value: float | None, of_peak: float | None) -> str:
-        if value is None:
-            return "-"
-        figure = f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
-        return figure if of_peak is None else f"{figure} ({of_peak:.0f}%)"
-
     rows = [
         [
             name(row["name"], 42),
-            rate(row["tflops"], row["compute_percent"]),
-            rate(row["memory_gbps"], row["memory_percent"]),
+            _rate(row["tflops"], row["compute_percent"]),
+            _rate(row["memory_gbps"], row["memory_percent"]),
             percent(row["alu_busy_percent"]),
             row["bound"] or "-",
         ]

@@ -56,7 +56,8 @@ def _kernels(overview: Json, most: int) -> list[list[str]]:
         parts = [("Top kernels of a step", kinds[0]["work"])]
     if not kinds or overview["kernel_percent_in_steps"] < 50:
         parts.append(("Top kernels of the whole run" if kinds else "Top kernels", overview["work"]))
-    return [sections.work(first, own, max(most // len(parts), 3)) for first, own in parts]
+    rates, rows = sections.efficiency(overview, max(most // 2, 3)), max(most // len(parts), 3)
+    return [*(sections.work(first, own, rows, not rates) for first, own in parts), rates]
 
 
 def screen(overview: Json, paths: Sequence[str], scope: Scope) -> list[str]:

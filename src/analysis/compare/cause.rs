@@ -86,6 +86,8 @@ impl Change {
 pub struct Explanation {
     pub cause: Cause,
     pub sentence: String,
+    /// Another one after a space, or nothing. It holds whatever the verdict.
+    pub aside: String,
     /// The four causes, and then the work that changed most.
     pub changes: Vec<Change>,
 }
@@ -230,12 +232,29 @@ fn explain(
     if let Some(operator) = operators.first() {
         sentence += &format!(", under the operator {}", operator.describe());
     }
+    // Sums hide an operator that became much slower while others became faster.
+    let whole: f64 = times.iter().map(|[before, _]| before).sum();
+    let stands_out = |it: &&Change| {
+        let is_named = operators.first().is_some_and(|named| named.name == it.name);
+        it.part == "operator"
+            && !is_named
+            && it.base_calls == it.calls
+            && it.other_ns >= 2.0 * it.base_ns
+            && 50.0 * it.delta() >= whole
+    };
+    let aside = listed.iter().find(stands_out).map_or(String::new(), |it| {
+        format!(
+            " The operator {} takes {:.1} times as long.",
+            it.describe(),
+            it.other_ns / it.base_ns
+        )
+    });
     let of_cause = |cause: Cause| {
         let ([base_ns, other_ns], name) = (times[cause as usize], cause.name().into());
         Change { part: "time", name, base_calls: None, calls: None, base_ns, other_ns, cause }
     };
     // What moved the whole by a thousandth.
-    let least = times.iter().map(|[before, _]| before).sum::<f64>() / 1000.0;
+    let least = whole / 1000.0;
     let (mut changes, mut counts) =
         (Cause::ALL.map(of_cause).to_vec(), BTreeMap::<_, usize>::new());
     for change in categories.into_iter().chain(listed).filter(|it| it.delta().abs() > least) {
@@ -243,7 +262,7 @@ fn explain(
         *count += 1;
         changes.extend((*count <= MOST_CHANGES).then_some(change));
     }
-    Explanation { cause, sentence: sentence + ".", changes }
+    Explanation { cause, sentence: sentence + ".", aside, changes }
 }
 
 /// The largest first.
@@ -254,15 +273,21 @@ fn changes(work: &[Vec<Share>; 2], part: Option<&'static str>) -> Vec<Change> {
         .zip(work)
         .flat_map(|(side, all)| all.iter().map(move |it| (side, it)))
     {
-        let change = all.entry((share.part, &share.name)).or_insert_with(|| Change {
-            part: part.unwrap_or(share.part.name()),
-            name: share.name.clone(),
-            base_calls: Some(0.0),
-            calls: Some(0.0),
-            base_ns: 0.0,
-            other_ns: 0.0,
-            cause: Cause::of_work(share),
-        });
+        let shapes = share.tensor_shapes();
+        let change =
+            all.entry((share.part, &share.name, shapes.clone())).or_insert_with(|| Change {
+                part: part.unwrap_or(share.part.name()),
+                name: if shapes.is_empty() {
+                    share.name.clone()
+                } else {
+                    format!("{} {shapes}", share.name).into()
+                },
+                base_calls: Some(0.0),
+                calls: Some(0.0),
+                base_ns: 0.0,
+                other_ns: 0.0,
+                cause: Cause::of_work(share),
+            });
         let (calls, time) = match is_other {
             true => (&mut change.calls, &mut change.other_ns),
             false => (&mut change.base_calls, &mut change.base_ns),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::analysis::distributed::collectives;
 use crate::analysis::events::summary::{self, Options};
 use crate::analysis::findings;
-use crate::analysis::time::steps::series::{self, name_of};
+use crate::analysis::time::steps::series;
 use crate::analysis::time::steps::{self, Steps, totals};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
@@ -30,7 +30,7 @@ pub struct Measured {
 impl Measured {
     /// `loss` is as [`findings::loss`] gives it.
     pub fn read(reader: &Reader, loss: Option<String>) -> Result<Self> {
-        let gpus = totals::of_process(reader)?;
+        let gpus = totals::add_arithmetic(reader, totals::of_process(reader)?)?;
         let working: Vec<_> = GpuWork::read(reader, true)?.by_gpu().map(|(gpu, _)| gpu).collect();
         let is_used =
             |it: &Agent| it.gpu.is_some_and(|gpu| working.is_empty() || working.contains(&gpu));
@@ -98,8 +98,15 @@ pub fn gather(selection: &Selection, files: Vec<OfProcess<Measured>>) -> Result<
 }
 
 pub fn kernel_share(label: &Label, calls: u64, time: i64, settings: &Settings) -> Share {
-    let (name, category) = (name_of(label), settings.category(label).map(Arc::from));
-    Share { part: Part::Kernel, name, category, calls: calls as f64, time: time as f64 }
+    let (name, category) = (label.listed_name(), settings.category(label).map(Arc::from));
+    Share {
+        part: Part::Kernel,
+        name,
+        category,
+        shapes: None,
+        calls: calls as f64,
+        time: time as f64,
+    }
 }
 
 pub fn add_waits(run: &mut RunFigures, selection: &Selection) -> Result<()> {

@@ -132,7 +132,7 @@ impl Judgement {
             p_value: self.p_value,
             verdict,
             cause: (verdict != Verdict::Same).then_some(explanation.cause),
-            detail,
+            detail: detail + &explanation.aside,
             time_changes: explanation.changes,
             ..Row::default()
         }

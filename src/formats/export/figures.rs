@@ -16,7 +16,7 @@ const TABLES: [&str; 3] = [
         kernels INTEGER, compute_ns INTEGER, exposed_comm_ns INTEGER, exposed_copy_ns INTEGER, \
         idle_ns INTEGER, copy_kernel_ns INTEGER, waiting_ns INTEGER)",
     "step_work (process INTEGER, agent INTEGER, step_kind TEXT, after_first INTEGER, part TEXT, \
-        name TEXT, category TEXT, calls REAL, total_ns REAL)",
+        name TEXT, category TEXT, input_shapes TEXT, calls REAL, total_ns REAL)",
 ];
 
 /// Gives the number of tables.
@@ -39,7 +39,7 @@ pub fn write(run: &RunFigures, file: &Arc<Db>) -> Result<usize> {
         reason,
         run.found_by.clone().into(),
     ])?;
-    let (mut times, mut work) = (insert("step_times", 12)?, insert("step_work", 9)?);
+    let (mut times, mut work) = (insert("step_times", 12)?, insert("step_work", 10)?);
     for series in &run.series {
         let kind = || Value::from(series.kind.to_string());
         for it in &series.steps {
@@ -70,6 +70,7 @@ pub fn write(run: &RunFigures, file: &Arc<Db>) -> Result<usize> {
                     part,
                     name,
                     category,
+                    it.shapes.as_deref().map(String::from).into(),
                     it.calls.into(),
                     it.time.into(),
                 ])?;
@@ -156,6 +157,7 @@ pub fn read(export: &Export) -> Result<RunFigures> {
             part,
             name,
             category,
+            shapes,
             Value::Real(calls),
             Value::Real(time),
         ] = row
@@ -170,8 +172,35 @@ pub fn read(export: &Export) -> Result<RunFigures> {
             return Some(());
         };
         let (name, category) = (text(name)??.into(), text(category)?.map(Arc::from));
-        let share = Share { part, name, category, calls: *calls, time: *time };
+        let share = Share {
+            part,
+            name,
+            category,
+            shapes: text(shapes)?.map(Arc::from),
+            calls: *calls,
+            time: *time,
+        };
         series.work[usize::from(integer(is_later)?? != 0)].try_push(share).ok()
     })?;
     Ok(RunFigures { series: all.into_values().collect(), ..run })
+}
+
+/// The work of all operators. `by_innermost` groups it as format 2 does.
+pub fn operators(export: &Export, by_innermost: bool) -> Result<Vec<Share>> {
+    let (table, columns, rest) = match by_innermost {
+        true => ("operators", "name, NULL, input_shapes, calls, gpu_ns", "WHERE gpu_ns > 0"),
+        false => (
+            "efficiency",
+            "name, family, input_shapes, calls, gpu_ns",
+            "WHERE input_shapes NOTNULL OR name IN (SELECT name FROM operators)",
+        ),
+    };
+    if !export.has("operators") || !export.has(table) {
+        return Ok(Vec::new());
+    }
+    export.list(table, columns, rest, |row| {
+        let [family, shapes] = [text(&row[1])?, text(&row[2])?].map(|it| it.map(Arc::from));
+        let (calls, time) = (integer(&row[3])?? as f64, integer(&row[4])?? as f64);
+        Some(Share::of_operator(text(&row[0])??.into(), family, shapes, calls, time))
+    })
 }

@@ -55,6 +55,10 @@ impl<'a> Export<'a> {
         Ok(Self { transaction, schema, version, workers })
     }
 
+    pub(super) fn has(&self, table: &str) -> bool {
+        self.schema.has(table)
+    }
+
     /// Visits some rows of a table. `visit` gives None for one that was altered.
     pub(super) fn each(
         &self,
@@ -64,7 +68,7 @@ impl<'a> Export<'a> {
         mut visit: impl FnMut(&[Value]) -> Option<()>,
     ) -> Result<()> {
         // A view of that name would run the file's own SQL.
-        if !self.schema.has(table) {
+        if !self.has(table) {
             bail!("expected the table {table} in an export; export the trace again");
         }
         let mut rows =

@@ -28,7 +28,7 @@ pub struct Advice {
 /// Advice that would gain less is left out.
 const LEAST_GAIN_PERCENT: f64 = 2.0;
 
-/// The warnings, and then the advice by its gain. Advice with no estimate goes by its cost, and last
+/// The warnings, and then the advice by its gain. Advice with no estimate follows by its cost, and last
 /// if it is not about the steps.
 pub fn worth_showing(mut found: Vec<Finding>) -> Vec<Finding> {
     found.retain(|it| {
@@ -36,7 +36,11 @@ pub fn worth_showing(mut found: Vec<Finding>) -> Vec<Finding> {
     });
     let worth = |it: &Finding| it.gain.map(|gain| gain.time as i128).or(it.cost);
     found.sort_by_key(|it| {
-        (it.rule.severity, it.is_aside, Reverse((it.headline.is_some(), worth(it))))
+        (
+            it.rule.severity,
+            it.is_aside,
+            Reverse((it.headline.is_some(), it.gain.is_some(), worth(it))),
+        )
     });
     found
 }

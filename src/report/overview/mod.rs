@@ -17,8 +17,9 @@ use self::next::Question;
 use self::time::Time;
 use self::work::Work;
 use crate::analysis::compare::measured::{self, Measured};
-use crate::analysis::compare::verdict;
+use crate::analysis::compare::{operators, verdict};
 use crate::analysis::findings::{self, Examined};
+use crate::analysis::operators::efficiency;
 use crate::base::error::Result;
 use crate::trace::source::program::program;
 use crate::trace::{Reader, Selection};
@@ -32,6 +33,7 @@ pub struct Overview {
     pub time: Time,
     /// Of the whole window, over all processes.
     pub work: Work,
+    pub efficiency: Vec<efficiency::Row>,
     #[serde(flatten)]
     pub inside: Inside,
     pub findings: Vec<Advice>,
@@ -61,15 +63,18 @@ impl Overview {
         let visited = selection.map(|reader| {
             let examined = Examined::read(reader, &repeats, true)?;
             let measure = |reader: &Reader| {
-                Ok((Measured::read(reader, examined.loss.clone())?, time::OfFile::read(reader)?))
+                let measured = Measured::read(reader, examined.loss.clone())?;
+                Ok((measured, time::OfFile::read(reader)?, efficiency::OfFile::read(reader)?))
             };
             let measured: Option<Result<_>> =
                 repeats.0[reader.process.index].is_none().then(|| measure(reader));
             Ok((measured.transpose()?, examined))
         })?;
         let (mut examined, mut measured, mut timed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut operations = Vec::new();
         for (file, (figures, found)) in visited {
-            if let Some((mut figures, times)) = figures {
+            if let Some((mut figures, times, own)) = figures {
+                operations.push(own);
                 timed.push((file.clone(), (std::mem::take(&mut figures.gpus), times)));
                 measured.push((file.clone(), figures));
             }
@@ -78,9 +83,10 @@ impl Overview {
         let found = findings::conclude(selection, examined, findings::Depth::Gains)?;
         let found = advice::worth_showing(found);
         let figures = measured::gather(&counted, measured)?;
-        let (time, mut inside) =
+        let (time, inside) =
             (Time::of(&counted, timed, &figures)?, Inside::read(selection, &figures, &found)?);
-        let work = Work::of_window(selection, &figures, &mut inside.unreadable)?;
+        let operations = efficiency::add_up(operations)?;
+        let work = Work::of(figures.kernels.iter().chain(&operators::shares(&operations)), 1.0);
         let all = || selection.trace.processes.iter();
         let run = Run {
             program: all().next().and_then(|it| program(it.info().command.as_deref()?)),
@@ -97,6 +103,7 @@ impl Overview {
             headline: headline::write(run.lost_work.as_deref(), &time, &work, &inside, &found),
             next_queries: next::questions(&time, &work, &inside, &found),
             findings: found.iter().map(|it| Advice::of(it, &selection.trace)).collect(),
+            efficiency: work::most_to_gain(operations, work.kernel_ns),
             comparison: None,
             run,
             time,

@@ -93,7 +93,7 @@ const QUERIES: &[(&str, &str, &str)] = &[
     (
         "operators",
         "Operators by input shape",
-        "SELECT name, input_shapes, calls, gpu_ns, tflops FROM rocprof_operators LIMIT 10",
+        "SELECT name, input_shapes, calls, gpu_ns, compute_percent, memory_percent FROM rocprof_efficiency LIMIT 10",
     ),
     (
         "counters",

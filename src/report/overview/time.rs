@@ -80,6 +80,8 @@ pub struct StepKind {
     pub mean_ns: f64,
     median_ns: f64,
     p95_ns: f64,
+    flops: Option<i64>,
+    mfu_percent: Option<f64>,
     #[serde(flatten)]
     pub parts: Parts,
     /// The part of the idle time before the next work was launched.
@@ -169,6 +171,8 @@ fn step_kinds(kinds: Vec<totals::Kind>, figures: &RunFigures) -> Vec<StepKind> {
             mean_ns: step.mean.whole(),
             median_ns: step.median,
             p95_ns: step.p95,
+            flops: step.flops,
+            mfu_percent: step.mfu_percent,
             parts: step.mean,
             host_wait: series().map(|it| it.host_wait).sum::<f64>() * each,
             work: Work::of(series().flat_map(|it| it.work.iter().flatten()), each),

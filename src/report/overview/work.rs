@@ -4,11 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::inside::Unreadable;
-use crate::analysis::operators;
-use crate::base::error::Result;
-use crate::trace::Selection;
-use crate::trace::figures::{self, Part, RunFigures, Share};
+use crate::analysis::operators::efficiency;
+use crate::trace::figures::{self, Part, Share};
 
 /// The entries of each list.
 pub const MOST_LISTED: usize = 20;
@@ -37,7 +34,12 @@ pub struct Entry {
 
 impl Work {
     pub fn of<'a>(shares: impl IntoIterator<Item = &'a Share>, scale: f64) -> Self {
-        let all = figures::add_up(shares, scale);
+        // An operator is listed once, whatever its inputs.
+        let plain = |it: &Share| match it.part {
+            Part::Operator => Share { category: None, shapes: None, ..it.clone() },
+            _ => it.clone(),
+        };
+        let all = figures::add_up(&Vec::from_iter(shares.into_iter().map(plain)), scale);
         let of_part = |part| all.iter().filter(move |it| it.part == part);
         let kernel_ns = of_part(Part::Kernel).fold(0.0, |sum, it| sum + it.time);
         let entry = |it: &Share| Entry {
@@ -57,24 +59,12 @@ impl Work {
             host: list(Part::Host),
         }
     }
+}
 
-    pub fn of_window(
-        selection: &Selection,
-        figures: &RunFigures,
-        unreadable: &mut Unreadable,
-    ) -> Result<Self> {
-        // Steps have their own, which took no further pass.
-        let read =
-            || if figures.series.is_empty() { operators::rows(selection) } else { Ok(Vec::new()) };
-        let operators =
-            unreadable.attempt("operators", read)?.into_iter().filter(|it| it.gpu_time > 0);
-        let operators = Vec::from_iter(operators.map(|it| Share {
-            part: Part::Operator,
-            name: it.name,
-            category: None,
-            calls: it.calls as f64,
-            time: it.gpu_time as f64,
-        }));
-        Ok(Self::of(figures.kernels.iter().chain(&operators), 1.0))
-    }
+/// Those that are furthest from what good kernels attain, by a hundredth of all kernel time or more.
+pub fn most_to_gain(mut rows: Vec<efficiency::Row>, kernel_time: f64) -> Vec<efficiency::Row> {
+    rows.retain(|it| it.excess >= Some(kernel_time / 100.0));
+    rows.sort_by(|a, b| b.excess.unwrap_or(0.0).total_cmp(&a.excess.unwrap_or(0.0)));
+    rows.truncate(MOST_LISTED);
+    rows
 }

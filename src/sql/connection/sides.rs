@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::Connection;
-use crate::analysis::compare::measured;
+use crate::analysis::compare::{measured, operators};
 use crate::analysis::time::windows;
 use crate::base::error::{Result, bail};
 use crate::formats::export::{self, Export};
 use crate::sqlite::table::Request;
-use crate::trace::figures::{self, RunFigures};
+use crate::trace::figures::{self, RunFigures, Share};
 use crate::trace::reader::duplicates::without;
 use crate::trace::window::WindowSetting;
 use crate::trace::{Kind, Selection};
@@ -70,6 +70,13 @@ impl<'a> Sides<'a> {
             base.or_else(|trace| read(trace, "base"))?,
             other.or_else(|trace| read(trace, "other"))?,
         ])
+    }
+
+    pub fn operators(&self, by_innermost: bool) -> Result<[Vec<Share>; 2]> {
+        self.read(
+            |trace| operators::of_window(trace, by_innermost),
+            |export| export::figures::operators(export, by_innermost),
+        )
     }
 
     pub fn figures(&self) -> Result<[RunFigures; 2]> {

@@ -26,8 +26,8 @@ const PROCESS_COLUMNS: &str =
 /// Each gives a table `summary_by_...`.
 const GROUPINGS: [&str; 2] = ["label", "category"];
 /// These read arguments, counters and PC samples, whose faults should not cost the other tables.
-const OPTIONAL_TABLES: [&str; 5] =
-    ["operators", "collectives", "occupancy", "roofline", "hotspots"];
+const OPTIONAL_TABLES: [&str; 6] =
+    ["operators", "efficiency", "collectives", "occupancy", "roofline", "hotspots"];
 
 pub fn function() -> Function {
     Function {

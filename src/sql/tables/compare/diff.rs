@@ -23,7 +23,8 @@ pub fn table() -> Table<Row> {
             rocprof_diff('before', 'after') WHERE domain = 'kernels' LIMIT 5",
         arguments: [&SIDES[..], &WINDOW, &[NAMES, THRESHOLD]].concat(),
         columns: columns![row: Row;
-            domain Text "As in `rocprof_summary`" => row.key.domain.as_ref(),
+            domain Text "As in `rocprof_summary`. The times of `operators` are host time; \
+                `rocprof_operator_diff` has their GPU time" => row.key.domain.as_ref(),
             name Text "The name" => row.key.name.as_ref(),
             base_calls Integer "Its calls in the base; 0 if it is new"
                 => row.base.map_or(0, |side| side.calls),

@@ -1,5 +1,6 @@
 //! What changed between two runs.
 
 pub mod diff;
+pub mod operators;
 mod sides;
 pub mod verdict;
