@@ -59,6 +59,7 @@ bench: setup all $(VENV)/ready
 	$(VENV)/bin/python -m bench $(TARGET)/bench $(if $(TRACE),--trace '$(TRACE)') \
 	  $(if $(CSV),--csv '$(CSV)') $(if $(PYTORCH),--pytorch '$(PYTORCH)') \
 	  $(if $(WORKLOAD),--workload '$(WORKLOAD)') $(if $(HTA),--hta '$(HTA)') \
+	  $(if $(TRACELENS),--tracelens '$(TRACELENS)') \
 	  $(if $(DEFINITIONS),--definitions '$(DEFINITIONS)') $(if $(ONLY),--only '$(ONLY)')
 
 fuzz: setup

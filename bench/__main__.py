@@ -16,6 +16,7 @@ from bench import formats as text_formats
 from bench import growth as summary_growth
 from bench import joins as join_targets
 from bench import kernels as kernel_targets
+from bench import operators as operator_targets
 from bench import pc_samples as sample_targets
 from bench import replay as replay_targets
 from bench import steps as step_targets
@@ -45,6 +46,7 @@ class Inputs:
     pytorch: Path | None
     workload: Path | None
     hta: Path | None
+    tracelens: Path | None
 
     @cached_property
     def is_given_large(self) -> bool:
@@ -141,6 +143,13 @@ def replay(inputs: Inputs) -> None:
     replay_targets.measure(*inputs.whole_and_tenth)
     if inputs.hta and inputs.pytorch:
         replay_targets.against_hta(inputs.pytorch, inputs.hta)
+
+
+def operators(inputs: Inputs) -> None:
+    trace = inputs.pytorch or inputs.folder / "seed.json"
+    operator_targets.measure(trace)
+    if inputs.tracelens:
+        operator_targets.against_tracelens(trace, inputs.tracelens)
 
 
 def pc_samples(inputs: Inputs) -> None:
@@ -248,6 +257,7 @@ def main() -> None:
     parser.add_argument("--pytorch", type=Path, help="a small one is repeated to 540 MB")
     parser.add_argument("--workload", type=Path, help="a small folder of rocprof-compute's")
     parser.add_argument("--hta", type=Path, help="a Python with HolisticTraceAnalysis")
+    parser.add_argument("--tracelens", type=Path, help="its command for a PyTorch report")
     parser.add_argument("--only", default="", help="run the groups that this names")
     arguments = parser.parse_args()
     inputs = Inputs(
@@ -258,6 +268,7 @@ def main() -> None:
         arguments.pytorch,
         arguments.workload,
         arguments.hta,
+        arguments.tracelens,
     )
     if not (inputs.given or inputs.csv or inputs.pytorch):
         print("A synthetic trace. The targets are set for the real one in docs/performance.md.")
@@ -267,6 +278,7 @@ def main() -> None:
         joins,
         steps,
         replay,
+        operators,
         counters,
         kernels,
         jobs,

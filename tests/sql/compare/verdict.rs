@@ -264,7 +264,7 @@ fn real_regressions_fail_with_their_cause_and_their_fixes_pass() {
         ("periodic_stall", "idle", "housekeeping"),
         ("tiny_kernels", "idle", "aten::"),
         ("elementwise_chain", "compute", "aten::mul"),
-        ("gemm_fp32", "compute", "aten::mm"),
+        ("gemm_fp32", "compute", "aten::addmm [4096] [8192,4096] [4096,4096]"),
         ("gemm_unaligned", "compute", "aten::mm"),
         ("kernel_gpu_bound", "compute", "refine_kernel"),
         ("streams_on_path", "compute", "refine_kernel"),

@@ -63,8 +63,22 @@ fn gain(host: &Host, target: &str, factor: f64) -> f64 {
 }
 
 /// The advice of the overview, in its order.
-fn advice(host: &Host) -> Vec<Value> {
+pub fn advice(host: &Host) -> Vec<Value> {
     let overview = host.value("SELECT rocprof_overview() -> 'findings'");
     let all: Vec<Value> = serde_json::from_str(overview.as_str().unwrap()).unwrap();
     all.into_iter().filter(|it| it["severity"] == "advice").collect()
+}
+
+/// A real run `before` or `after` one known change.
+pub fn recorded(scenario: &str, side: &str) -> Host {
+    Host::on(real_data().join(format!("truth/{scenario}.{side}.json.gz")))
+}
+
+pub fn truth() -> Value {
+    serde_json::from_slice(&std::fs::read(real_data().join("truth/truth.json")).unwrap()).unwrap()
+}
+
+pub fn real_gain(scenario: &str) -> f64 {
+    let time = |side: &str| truth()[scenario][side]["unprofiled_mean_ms"].as_f64().unwrap();
+    100.0 * (1.0 - time("after") / time("before"))
 }

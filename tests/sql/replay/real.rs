@@ -1,18 +1,7 @@
 //! Real traces, and predictions against runs that were recorded after the change.
 
-use super::{advice, assert_whole_path, gain};
+use super::{advice, assert_whole_path, gain, real_gain, recorded};
 use crate::support::*;
-
-fn recorded(scenario: &str, side: &str) -> Host {
-    Host::on(real_data().join(format!("truth/{scenario}.{side}.json.gz")))
-}
-
-fn real_gain(scenario: &str) -> f64 {
-    let text = std::fs::read_to_string(real_data().join("truth/truth.json")).unwrap();
-    let truth: Value = serde_json::from_str(&text).unwrap();
-    let time = |side: &str| truth[scenario][side]["unprofiled_mean_ms"].as_f64().unwrap();
-    100.0 * (1.0 - time("after") / time("before"))
-}
 
 #[test]
 #[ignore = "needs ROCPROF_TEST_DATA"]

@@ -63,7 +63,7 @@ fn its_figures_are_those_of_the_tables() {
     let all = overview(&host, &base.path());
     for (key, table) in [
         ("step_kinds", "rocprof_step_kinds WHERE step_kind NOTNULL".into()),
-        ("findings", "rocprof_findings ORDER BY rule != 'late_rank'".into()),
+        ("findings", "rocprof_findings WHERE gain_percent ISNULL OR gain_percent >= 2".into()),
         ("comparison", format!("rocprof_compare({})", base.path())),
     ] {
         let (name, rows) = (table.split([' ', '(']).next().unwrap(), all[key].as_array().unwrap());

@@ -132,7 +132,7 @@ fn operators_are_listed_with_their_shapes() {
     Job::of([process.launch(1200..1210).kernel("gemm", 3100..3200)])
         .write(Format::Pytorch, folder.path());
     let page = report(&Host::on(folder.path()), "");
-    assert_in_order(&page, &["aten::mm [[10,20],[20,30]] 1 400 ns 100 ns 100.0% 0.12"]);
+    assert_in_order(&page, &["aten::mm [[10,20],[20,30]] 1 100 ns 100.0% 0.12"]);
 }
 
 #[test]
