@@ -80,7 +80,8 @@ fn read(column: usize) -> ByName {
         for (_, reduction, noun) in REDUCTIONS.iter().filter(|form| cell.contains(form.0)) {
             add(
                 &format!("{name}_{reduction}"),
-                &format!("The {noun} of {name} over the whole GPU."),
+                &(format!("The {noun} of {name} over the whole GPU.")
+                    + &descriptions.get(name).map(|it| format!(" {it}")).unwrap_or_default()),
                 Body::derived(&format!("reduce({name},{reduction})")),
             );
         }

@@ -13,6 +13,7 @@ mod presets;
 pub mod registers;
 pub mod roofline;
 pub mod set;
+pub mod speed_of_light;
 
 pub use catalog::{Catalog, Hardware, Layers};
 pub use definitions::{Body, Definition, Definitions};

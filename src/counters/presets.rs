@@ -4,58 +4,43 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::set::{self, Pass, Request, requests_for};
+use super::speed_of_light::counters;
 use super::{Catalog, roofline};
 use crate::base::error::{Result, bail};
 use crate::base::text;
 
-#[derive(Clone, Copy)]
-enum Preset {
-    Compute,
-    Memory,
-    Overview,
-    Roofline,
-}
+type Counters = fn(&str) -> Vec<&'static str>;
 
-const PRESETS: [(&str, Preset); 4] = [
-    ("@compute", Preset::Compute),
-    ("@memory", Preset::Memory),
-    ("@overview", Preset::Overview),
-    ("@roofline", Preset::Roofline),
+const COMPUTE: [&str; 5] =
+    ["achieved_occupancy", "active_lanes", "vector_busy", "matrix_busy", "bank_conflicts"];
+
+const PRESETS: [(&str, Counters); 9] = [
+    ("@caches", |gpu| counters(gpu, |it| ["l1", "l2"].contains(&it.section))),
+    ("@compute", |gpu| named(gpu, &COMPUTE)),
+    ("@lds", |gpu| counters(gpu, |it| it.section == "lds" || it.name.contains("lds"))),
+    ("@memory", |gpu| named(gpu, &["memory_bandwidth"])),
+    ("@occupancy", |gpu| {
+        [named(gpu, &["achieved_occupancy", "busy_cus"]), vec!["SQ_WAVES"]].concat()
+    }),
+    ("@overview", |gpu| {
+        let memory = ["memory_bandwidth", "l2_hit_rate", "l2_bandwidth", "l1_bandwidth"];
+        named(gpu, &[&COMPUTE[..], &memory].concat())
+    }),
+    ("@roofline", roofline::counters),
+    ("@speed_of_light", |gpu| counters(gpu, |_| true)),
+    ("@stalls", |gpu| counters(gpu, |it| it.name.starts_with("waiting") || it.name == "executing")),
 ];
 
-/// Resident waves and active lanes, which are not figures of the roofline.
-const WAVES_AND_LANES: [[&str; 2]; 2] =
-    [["SQ_WAVE_CYCLES", "SQ_BUSY_CU_CYCLES"], ["SQ_THREAD_CYCLES_VALU", "SQ_ACTIVE_INST_VALU"]];
-
-impl Preset {
-    fn counters(self, catalog: &Catalog) -> Vec<&'static str> {
-        let architecture = catalog.agent.name.as_deref().unwrap_or_default();
-        let figures = |wanted: &[&str]| -> Vec<_> {
-            let formulas = roofline::formulas(architecture);
-            let preferred = |figure: &&str| formulas.iter().find(|own| own.figure == *figure);
-            wanted.iter().filter_map(preferred).flat_map(roofline::Formula::counters).collect()
-        };
-        match self {
-            Self::Compute => {
-                let pairs = WAVES_AND_LANES.iter();
-                let known = pairs.filter(|pair| pair.iter().all(|name| catalog.knows(name)));
-                let busy = figures(&["vector_busy", "matrix_busy", "lds_conflicts"]);
-                known.flatten().copied().chain(busy).collect()
-            }
-            Self::Memory => figures(&["read_bytes", "written_bytes"]),
-            Self::Overview => {
-                let caches = figures(&["l2_hits", "l2_bytes", "l1_bytes"]);
-                [Self::Compute.counters(catalog), Self::Memory.counters(catalog), caches].concat()
-            }
-            Self::Roofline => roofline::counters(architecture),
-        }
-    }
+/// Those of some metrics, in their order.
+fn named(architecture: &str, metrics: &[&str]) -> Vec<&'static str> {
+    metrics.iter().flat_map(|name| counters(architecture, |it| it.name == *name)).collect()
 }
 
 /// The counters of a preset that a GPU has.
 fn names(catalog: &Catalog, preset: &str) -> Result<Vec<String>> {
+    let architecture = catalog.agent.name.as_deref().unwrap_or_default();
     let (mut counters, mut seen) =
-        (text::choose("a preset", preset, &PRESETS)?.counters(catalog), BTreeSet::new());
+        (text::choose("a preset", preset, &PRESETS)?(architecture), BTreeSet::new());
     counters.retain(|name| catalog.knows(name) && seen.insert(*name));
     if counters.is_empty() {
         bail!(

@@ -10,6 +10,7 @@ pub struct Formula {
     pub numerator: Sum,
     /// Empty unless the figure is a ratio.
     pub denominator: Sum,
+    pub is_roofline: bool,
 }
 
 impl Formula {
@@ -35,13 +36,22 @@ fn sum(text: &'static str) -> Sum {
 
 /// The formulas of an architecture. Those of one figure are adjacent, the preferred one first.
 pub fn formulas(architecture: &str) -> Vec<Formula> {
+    parse(include_str!("roofline.txt"), architecture)
+}
+
+pub(super) fn parse(text: &'static str, architecture: &str) -> Vec<Formula> {
     let (mut formulas, mut figure) = (Vec::new(), "");
-    for line in include_str!("roofline.txt").lines().filter(|line| !line.starts_with('#')) {
+    for line in text.lines().filter(|line| !line.starts_with('#')) {
         match line.split_once(": ") {
-            None => figure = line,
+            None => figure = line.split(" | ").next().unwrap_or(line),
             Some((list, text)) if lists_architecture(list, architecture) => {
                 let (over, under) = text.split_once(" / ").unwrap_or((text, ""));
-                formulas.push(Formula { figure, numerator: sum(over), denominator: sum(under) });
+                formulas.push(Formula {
+                    figure,
+                    numerator: sum(over),
+                    denominator: sum(under),
+                    is_roofline: true,
+                });
             }
             Some(_) => {}
         }

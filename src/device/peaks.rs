@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Agent, lists_architecture};
+use crate::trace::source::recorded_agent::MEASURED_PEAKS;
 
 /// One roof.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,9 +14,31 @@ pub struct Peak {
     pub per_ns: f64,
     /// Whether it follows from the GPU's own clock, rather than from its model's.
     pub is_recorded: bool,
+    /// The share of it that a microbenchmark reaches.
+    pub attainable: f64,
 }
 
 impl Peak {
+    fn new(name: &'static str, per_ns: f64, is_recorded: bool) -> Self {
+        let attainable = match name {
+            "memory" | "l1" => 0.8,
+            _ if name == "l2" || name.starts_with("matrix_") => 0.75,
+            _ => 0.9,
+        };
+        Self { name, per_ns, is_recorded, attainable }
+    }
+
+    /// A measured rate of arithmetic above the peak is that of packed instructions, or is wrong.
+    fn measured_on(self, agent: &Agent) -> Self {
+        let share = positive(agent.get(MEASURED_PEAKS).and_then(|all| all.get(self.name)))
+            .map(|it| it / self.per_ns);
+        let most = if self.is_compute() { 1.0 } else { 2.0 };
+        Self {
+            attainable: share.filter(|it| (0.25..=most).contains(it)).unwrap_or(self.attainable),
+            ..self
+        }
+    }
+
     pub fn is_compute(&self) -> bool {
         self.name.starts_with("vector_") || self.name.starts_with("matrix_")
     }
@@ -66,10 +89,8 @@ fn rates(name: &str, architecture: &str) -> impl Iterator<Item = (&'static str, 
 pub fn of_other(product: &str) -> Option<Vec<Peak>> {
     let has = |word: &str| product.split([' ', '-']).any(|own| own.eq_ignore_ascii_case(word));
     let row = section("[others]", "").into_iter().find(|row| row[0].split(' ').all(has))?;
-    let peak = |(name, rate): (&'static str, f64)| Peak {
-        name,
-        per_ns: if name == "memory" { rate } else { rate * 1e3 },
-        is_recorded: false,
+    let peak = |(name, rate): (&'static str, f64)| {
+        Peak::new(name, if name == "memory" { rate } else { rate * 1e3 }, false)
     };
     (!has("MIG")).then(|| parse_rates(row[1]).map(peak).collect())
 }
@@ -147,14 +168,15 @@ pub fn of(agent: &Agent) -> Vec<Peak> {
     let dies = if has_many_dies { positive(agent.get("num_xcc")) } else { Some(1.0) };
     let peak = |(name, rate): (&'static str, f64)| {
         let ((megahertz, is_recorded), parts) = (clock?, if name == "l2" { dies? } else { units? });
-        Some(Peak { name, per_ns: rate * parts * megahertz / 1e3, is_recorded })
+        Some(Peak::new(name, rate * parts * megahertz / 1e3, is_recorded))
     };
     // A small partition cannot use all of the memory's bandwidth, and has no fixed share of it.
     let is_partition = has_many_dies && dies.is_some_and(|dies| dies < 4.0);
     let memory = recorded_bandwidth(agent, architecture, is_instinct)
         .or(models.figure(4))
         .filter(|_| !is_partition)
-        .map(|(per_ns, is_recorded)| Peak { name: "memory", per_ns, is_recorded });
+        .map(|(per_ns, is_recorded)| Peak::new("memory", per_ns, is_recorded));
     let compute = rates("[operations]", architecture).filter_map(peak);
-    compute.chain(memory).chain(rates("[caches]", architecture).filter_map(peak)).collect()
+    let caches = rates("[caches]", architecture).filter_map(peak);
+    compute.chain(memory).chain(caches).map(|peak| peak.measured_on(agent)).collect()
 }

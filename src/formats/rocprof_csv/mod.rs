@@ -4,6 +4,7 @@ mod layout;
 mod passes;
 mod pids;
 mod processes;
+mod roofs;
 mod rows;
 mod system;
 
@@ -21,6 +22,7 @@ use crate::storage::text::TextFile;
 
 const JOINED: &str = "pmc_perf.csv";
 const SYSTEM: &str = "sysinfo.csv";
+const ROOFS: &str = "roofline.csv";
 
 fn is_named(path: &Path, name: &str) -> bool {
     let own = path.file_name().unwrap_or_default().to_string_lossy();
@@ -84,6 +86,9 @@ impl Format for RocprofCompute {
             let is_own = is_lost || Header::find(head, system::is_header).is_some();
             return is_own.then(|| member(false));
         }
+        if is_named(path, ROOFS) && Header::find(head, roofs::is_header).is_some() {
+            return Some(member(false));
+        }
         Header::find(head, is_dispatch_header)?;
         let is_beside = |name: &str| {
             [name.into(), format!("{name}.gz")]
@@ -105,6 +110,12 @@ impl Format for RocprofCompute {
             processes.read(&files[index], index, pass, names, workers)?;
         }
         let system = position(SYSTEM).map(|index| System::read(&files[index], workers));
-        processes.finish(&system.transpose()?.unwrap_or_default())
+        let mut system = system.transpose()?.unwrap_or_default();
+        match position(ROOFS).map(|index| roofs::read(&files[index], workers)) {
+            Some(Err(cause)) if cause.is_interrupted() => return Err(cause),
+            Some(measured) => system.add_measured(measured),
+            None => {}
+        }
+        processes.finish(&system)
     }
 }

@@ -5,7 +5,7 @@ use crate::storage::text::TextFile;
 /// The starts of the names of what `--torch-trace` copies each pass to.
 const COPIES: [&str; 2] = ["ml_api_trace_", "torch_trace_"];
 /// The GPU, the times of all dispatches, and the list of them that an analysis leaves.
-const NO_PASSES: [&str; 3] = ["sysinfo", "timestamps", "pmc_dispatch_info"];
+const NO_PASSES: [&str; 4] = ["sysinfo", "roofline", "timestamps", "pmc_dispatch_info"];
 
 /// Their positions, in the order of the numbers in their names.
 pub fn among(files: &[TextFile]) -> Vec<usize> {

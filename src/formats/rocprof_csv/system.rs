@@ -8,7 +8,7 @@ use crate::base::workers::Workers;
 use crate::storage::csv::{Header, Row, Table};
 use crate::storage::text::TextFile;
 use crate::trace::reader::recording::ProcessInfo;
-use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::source::recorded_agent::{MEASURED_PEAKS, RecordedAgent};
 
 /// Each property as rocprofiler-sdk names it, if it has one, with its columns in newer and older
 /// files.
@@ -92,6 +92,20 @@ impl System {
         let mut system = pieces.into_iter().flatten().next().unwrap_or_default();
         system.faults.extend(faults);
         Ok(system)
+    }
+
+    pub fn add_measured(&mut self, rates: Result<Option<Value>>) {
+        match rates {
+            Ok(rates) => {
+                self.gpu.properties.extend(rates.map(|rates| (MEASURED_PEAKS.into(), rates)))
+            }
+            Err(cause) => self.faults.push(Fault {
+                rule: "unreadable_property",
+                subject: None,
+                detail: format!("The measured peaks cannot be read: {cause}"),
+                advice: "Kernels are judged against a share of the specification instead.",
+            }),
+        }
     }
 
     fn has_architecture(&self) -> bool {

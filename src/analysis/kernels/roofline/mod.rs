@@ -3,9 +3,11 @@
 //! Every formula is linear, so counters are added up first, and evaluated once for each kernel.
 
 mod groups;
+pub mod means;
 mod recipe;
 mod rotation;
 mod row;
+pub mod speed_of_light;
 mod sums;
 
 use std::cmp::Reverse;
@@ -15,7 +17,7 @@ use foldhash::HashMap;
 
 use self::recipe::{Coverage, Recipe};
 use self::row::Kernel;
-pub use self::row::{BOUND_PERCENT, Bound, Row};
+pub use self::row::{Bound, Row, Use};
 use self::sums::Rank;
 use super::metrics::pairing;
 use crate::base::error::Result;
@@ -27,7 +29,7 @@ type KernelKey = (Option<Arc<str>>, usize, Option<usize>);
 
 #[derive(Default)]
 struct Kernels {
-    coverages: Vec<Coverage>,
+    coverages: Vec<Arc<Coverage>>,
     all: Vec<Kernel>,
     places: HashMap<KernelKey, usize>,
 }
@@ -39,10 +41,10 @@ impl Kernels {
         for layout in &rank.layouts {
             selection.workers.advance(0)?;
             let (recipe, coverage) = Recipe::new(layout, &collected);
-            let known = self.coverages.iter().position(|known| *known == coverage);
+            let known = self.coverages.iter().position(|known| **known == coverage);
             recipes.try_push((recipe, known.unwrap_or(self.coverages.len())))?;
             if known.is_none() {
-                self.coverages.try_push(coverage)?;
+                self.coverages.try_push(coverage.into())?;
             }
         }
         for group in rank.groups {
@@ -78,15 +80,15 @@ impl Kernels {
     /// their counters, the ones with the most figures stand for it.
     fn rows(self) -> Result<Vec<Row>> {
         let Self { coverages, mut all, .. } = self;
-        let gpu = |coverage: &Coverage| {
-            let is_same = |other: &Coverage| {
+        let gpu = |coverage: &Arc<Coverage>| {
+            let is_same = |other: &Arc<Coverage>| {
                 other.architecture == coverage.architecture && other.peaks == coverage.peaks
             };
             coverages.iter().position(is_same)
         };
         let gpus: Vec<_> = coverages.iter().map(gpu).collect();
         all.sort_by_cached_key(|kernel| {
-            let Coverage { figures, missing, .. } = &coverages[kernel.coverage];
+            let Coverage { figures, missing, .. } = &*coverages[kernel.coverage];
             let fullness = (Reverse(figures.len()), missing.as_ref().map(Vec::len));
             (
                 kernel.label.name.clone(),

@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 
 use super::groups::{Column, Layout};
-use crate::counters::roofline::{self, Formula, Sum};
+use crate::counters::roofline::{Formula, Sum};
+use crate::counters::speed_of_light;
 use crate::device::peaks::{self, Peak};
 use crate::device::{Agent, lists_architecture};
 
@@ -20,6 +21,10 @@ pub struct Coverage {
     pub figures: Vec<&'static str>,
     /// None if the GPU is not known.
     pub missing: Option<Vec<&'static str>>,
+    /// The figures that the GPU has and that lack counters, with those.
+    pub lacking: Vec<(&'static str, Vec<&'static str>)>,
+    /// The size of a wave, and the waves that a SIMD holds.
+    pub limits: [(&'static str, Option<i64>); 2],
 }
 
 /// The numerator and the denominator of each figure of a [`Coverage`].
@@ -60,19 +65,21 @@ fn bind(
 }
 
 pub fn is_flops(figure: &str) -> bool {
-    (figure.starts_with("vector_") || figure.starts_with("matrix_")) && !figure.ends_with("_busy")
+    let kind = figure.strip_prefix("vector_").or_else(|| figure.strip_prefix("matrix_"));
+    kind.is_some_and(|kind| kind.ends_with(|last: char| last.is_ascii_digit()))
 }
 
 impl Recipe {
     /// `collected` has the counters of all dispatches of the rank.
     pub fn new(layout: &Layout, collected: &HashSet<&str>) -> (Self, Coverage) {
         let architecture = layout.agent.name.clone();
-        let formulas = roofline::formulas(architecture.as_deref().unwrap_or("unknown"));
+        let formulas = speed_of_light::formulas(architecture.as_deref().unwrap_or("unknown"));
         let mut passes: Vec<_> = layout.columns.iter().map(|column| Some(column.pass)).collect();
         passes.dedup();
         // Counters of one run agree better than those of two.
         passes.push(None);
         let (mut terms, mut figures, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lacking = Vec::new();
         let is_collected = |name: &str| layout.columns.iter().any(|own| *own.name == *name);
         // With some of the counters that the user chose, the FLOPs would be too few.
         let misses_flops = (formulas.iter().filter(|formula| is_flops(formula.figure)))
@@ -84,7 +91,9 @@ impl Recipe {
                 passes.iter().find_map(|pass| bind(layout, formula, *pass, false))
             });
             if whole.is_none() {
-                missing.extend(preferred.counters().filter(|name| !is_collected(name)));
+                let own = Vec::from_iter(preferred.counters().filter(|name| !is_collected(name)));
+                missing.extend(own.iter().filter(|_| preferred.is_roofline));
+                lacking.push((preferred.figure, own));
             }
             if misses_flops && is_flops(preferred.figure) {
                 continue;
@@ -97,8 +106,21 @@ impl Recipe {
         }
         missing.sort_unstable();
         missing.dedup();
-        let missing = (architecture.is_some() && !formulas.is_empty()).then_some(missing);
-        (Self(terms), Coverage { architecture, peaks: peaks::of(&layout.agent), figures, missing })
+        let missing =
+            (architecture.is_some() && formulas.iter().any(|it| it.is_roofline)).then_some(missing);
+        let limits = ["wave_front_size", "max_waves_per_simd"]
+            .map(|name| (name, layout.agent.integer(name)));
+        (
+            Self(terms),
+            Coverage {
+                architecture,
+                peaks: peaks::of(&layout.agent),
+                figures,
+                missing,
+                lacking,
+                limits,
+            },
+        )
     }
 
     /// Adds the sums of the columns to the numerators and denominators.

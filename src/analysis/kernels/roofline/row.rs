@@ -6,8 +6,10 @@ use super::recipe::{Coverage, is_flops};
 use crate::device::peaks::Peak;
 use crate::trace::Label;
 
-/// A kernel below this percentage of a roof is not bound by it.
-pub const BOUND_PERCENT: f64 = 50.0;
+/// A kernel below this percentage of what a unit can attain is not bound by it.
+const BOUND_PERCENT: f64 = 50.0;
+/// No kernel keeps a unit busy in every cycle.
+const ATTAINABLE_BUSY: f64 = 0.9;
 
 /// The dispatches of a kernel that have one coverage, in all ranks.
 pub struct Kernel {
@@ -34,15 +36,15 @@ impl Bound {
     pub fn name(self) -> &'static str {
         ["memory", "compute", "latency"][self as usize]
     }
+}
 
-    fn of(memory: Option<f64>, compute: Option<f64>) -> Option<Self> {
-        match (memory, compute) {
-            (Some(own), other) if own >= BOUND_PERCENT && Some(own) >= other => Some(Self::Memory),
-            (_, Some(own)) if own >= BOUND_PERCENT => Some(Self::Compute),
-            (Some(_), Some(_)) => Some(Self::Latency),
-            _ => None,
-        }
-    }
+/// How much a kernel uses one part of the GPU.
+#[derive(Clone, Copy)]
+pub struct Use {
+    /// `vector`, `matrix`, `memory`, `l2`, `l1` or `lds`.
+    pub unit: &'static str,
+    pub of_peak: f64,
+    pub of_attainable: f64,
 }
 
 /// The fields are the columns of `rocprof_roofline`, unless they say otherwise.
@@ -73,8 +75,11 @@ pub struct Row {
     pub matrix_busy_percent: Option<f64>,
     pub l2_hit_percent: Option<f64>,
     pub lds_conflict_percent: Option<f64>,
-    /// The share of all cycles that a CU's LDS lost to conflicts.
-    pub lds_stall_percent: Option<f64>,
+    /// The largest first.
+    pub uses: Vec<Use>,
+    /// The numerator and the denominator of each figure that is known.
+    figures: Vec<(&'static str, [f64; 2])>,
+    pub(super) coverage: Arc<Coverage>,
     pub bound: Option<Bound>,
     pub missing_counters: Option<Vec<&'static str>>,
 }
@@ -84,7 +89,7 @@ fn ratio(part: Option<f64>, whole: Option<f64>) -> Option<f64> {
 }
 
 impl Row {
-    pub(super) fn new(kernel: Kernel, coverage: &Coverage) -> Self {
+    pub(super) fn new(kernel: Kernel, coverage: &Arc<Coverage>) -> Self {
         let Kernel { label, calls, time, warm_up, totals, .. } = kernel;
         let figures = || {
             let all = coverage.figures.iter().copied().zip(&totals);
@@ -130,7 +135,9 @@ impl Row {
             matrix_busy_percent: percent("matrix_busy"),
             l2_hit_percent: percent("l2_hits"),
             lds_conflict_percent: percent("lds_conflicts"),
-            lds_stall_percent: percent("lds_stalls"),
+            uses: Vec::new(),
+            figures: figures().map(|(name, total)| (name, *total)).collect(),
+            coverage: coverage.clone(),
             bound: None,
             missing_counters: coverage.missing.clone(),
         };
@@ -147,9 +154,56 @@ impl Row {
         let may_say_latency = row.vector_busy_percent.is_some()
             && (row.matrix_busy_percent.is_some() || !has_matrix_units)
             && !row.is_mostly_warm_up();
-        row.bound = Bound::of(row.memory_percent, row.busiest_compute_percent())
-            .filter(|bound| *bound != Bound::Latency || may_say_latency);
+        row.uses = row.find_uses();
+        let has = |unit| row.uses.iter().any(|it| it.unit == unit);
+        row.bound = match row.uses.first().filter(|it| it.of_attainable >= BOUND_PERCENT) {
+            Some(Use { unit: "vector" | "matrix", .. }) => Some(Bound::Compute),
+            Some(_) => Some(Bound::Memory),
+            None => (may_say_latency && has("memory")).then_some(Bound::Latency),
+        };
         row
+    }
+
+    /// The busy figures also see integer and packed work, which the FLOPs miss.
+    fn find_uses(&self) -> Vec<Use> {
+        let attainable =
+            |name: &str| self.peaks.iter().find(|it| it.name == name).map(|it| it.attainable);
+        let at_rate = |name, amount| {
+            let percent = self.percent_of_peak(name, amount)?;
+            Some([percent, percent / attainable(name)?])
+        };
+        let of_unit = |(unit, bytes): (&'static str, Option<f64>)| {
+            let flops = self.flops_by_type.iter().filter(|(name, _)| name.starts_with(unit));
+            let rates = flops
+                .filter_map(|(name, flops)| at_rate(name, Some(*flops)))
+                .chain(at_rate(unit, bytes));
+            let rate = rates.reduce(|a, b| [a[0] + b[0], a[1] + b[1]]);
+            let busy = self.percent(&format!("{unit}_busy")).map(|it| [it, it / ATTAINABLE_BUSY]);
+            let [of_peak, of_attainable] =
+                rate.into_iter().chain(busy).max_by(|a, b| a[1].total_cmp(&b[1]))?;
+            Some(Use { unit, of_peak, of_attainable })
+        };
+        let units = [
+            ("vector", None),
+            ("matrix", None),
+            ("memory", self.memory_bytes),
+            ("l2", self.l2_bytes),
+            ("l1", self.l1_bytes),
+            ("lds", self.lds_bytes),
+        ];
+        let mut uses = Vec::from_iter(units.into_iter().filter_map(of_unit));
+        uses.sort_by(|a, b| b.of_attainable.total_cmp(&a.of_attainable));
+        uses
+    }
+
+    pub fn figure(&self, name: &str) -> Option<[f64; 2]> {
+        self.figures.iter().find(|(own, _)| *own == name).map(|(_, total)| *total)
+    }
+
+    /// That of a figure which is a ratio.
+    pub fn percent(&self, name: &str) -> Option<f64> {
+        let [part, whole] = self.figure(name)?;
+        ratio(Some(100.0 * part.max(0.0)), Some(whole))
     }
 
     pub fn steady_time(&self) -> i128 {
@@ -164,11 +218,5 @@ impl Row {
     pub fn percent_of_peak(&self, name: &str, amount: Option<f64>) -> Option<f64> {
         let peak = self.peaks.iter().find(|peak| peak.name == name)?;
         ratio(Some(100.0 * amount?), Some(peak.per_ns * self.time as f64))
-    }
-
-    /// The busy figures also see integer and packed work, which the FLOPs miss.
-    pub fn busiest_compute_percent(&self) -> Option<f64> {
-        let all = [self.compute_percent, self.vector_busy_percent, self.matrix_busy_percent];
-        all.into_iter().flatten().reduce(f64::max)
     }
 }

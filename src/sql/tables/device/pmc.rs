@@ -11,7 +11,8 @@ use crate::sqlite::table::{Argument, Column, Request, Rows, columns};
 const COUNTERS: Argument = Argument {
     name: "counters",
     about: "Names, a JSON list, or the content of a rocprofv3 input file. A name may be a \
-        preset: `@compute`, `@memory`, `@overview` or `@roofline`",
+        preset: `@speed_of_light`, `@roofline`, `@overview`, `@compute`, `@memory`, `@caches`, \
+        `@lds`, `@stalls` or `@occupancy`",
 };
 
 /// The agent, the pass, and something in that pass.

@@ -1,7 +1,7 @@
 use crate::analysis::kernels::roofline::{self, Row};
 use crate::sql::tables::common::{Table, json_list, trace_arguments};
 use crate::sqlite::Value;
-use crate::sqlite::table::{Rows, columns};
+use crate::sqlite::table::{Rows, columns, extra};
 
 /// A large job does more operations than an integer holds.
 fn count(number: f64) -> Value<'static> {
@@ -55,12 +55,15 @@ pub fn table() -> Table<Row> {
             l2_hit_percent Real "L2 requests that hit" => row.l2_hit_percent,
             lds_conflict_percent Real "Active LDS cycles that were lost to bank conflicts"
                 => row.lds_conflict_percent,
-            bound Text "`memory`, `compute`, or `latency` if both are under 50% and the \
-                busy figures are known"
+            bound Text "`memory` or `compute` by its busiest unit, or `latency` if none reaches half of \
+                what can be attained and the busy figures are known"
                 => row.bound.map(|bound| bound.name()),
             missing_counters Text "What else to collect on this GPU, as a JSON list"
                 => row.missing_counters.as_ref().map(json_list),
-        ],
+        ].into_iter().chain(extra(columns![row: Row;
+            busiest_unit Text "`vector`, `matrix`, `memory`, `l2`, `l1` or `lds`, among those that were measured"
+                => row.uses.first().map(|it| it.unit),
+        ])).collect(),
         rows: Rows::Listed(|connection, request| connection.cached(request, (), roofline::rows)),
         partition: None,
     }
