@@ -10,6 +10,7 @@ mod rocprof_csv;
 mod rocprofv3;
 mod rpd;
 pub mod store;
+mod thread_trace;
 
 pub use self::discover::cache::FileCache;
 pub use self::discover::list::formats;

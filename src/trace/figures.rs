@@ -1,6 +1,6 @@
 //! A run in the few figures that a comparison needs, whether from a trace or from an export.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::trace::reader::process::title;
@@ -23,6 +23,13 @@ pub struct RunFigures {
     pub no_steps_reason: Option<String>,
     /// Set where only the steps' compute time can be trusted.
     pub lacks_step_times: bool,
+}
+
+/// The mean dispatch of a kernel.
+pub struct KernelCounters {
+    pub name: Arc<str>,
+    pub time: f64,
+    pub counters: BTreeMap<Arc<str>, f64>,
 }
 
 /// The steps of one kind on one GPU.

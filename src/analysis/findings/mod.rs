@@ -14,10 +14,10 @@ mod kernels;
 mod observed;
 mod occupancy;
 mod operators;
-mod roofline;
+pub mod roofline;
 mod rule;
 mod run;
-mod stalls;
+pub mod stalls;
 mod tally;
 mod transfers;
 mod trust;
@@ -29,6 +29,8 @@ use std::collections::BTreeMap;
 use self::evidence::Evidence;
 pub use self::rule::{Finding, Severity};
 use self::rule::{MOST_PER_RULE, Rule};
+use crate::analysis::kernels::hotspots::Level;
+use crate::analysis::kernels::instructions;
 use crate::base::error::{Error, Result};
 use crate::trace::peers::Peers;
 use crate::trace::{OfProcess, Process, Reader, Repeats, Selection};
@@ -128,7 +130,13 @@ pub fn conclude(
     found.extend(run::missing_ranks(&selection.trace));
     found.extend(run::other_formats(&selection.trace));
     found.extend(unpaired::findings(selection)?);
+    found.extend(stalls::of_thread_traces(&instructions::read(
+        selection,
+        Level::Instruction,
+        true,
+    )?));
     if depth == Depth::Warnings {
+        found.retain(|it| it.rule.severity == Severity::Warning);
         return Ok(condense(found));
     }
     let has_counters = outlines.iter().any(|(_, outline)| !outline.counters.is_empty());

@@ -71,6 +71,11 @@ fn no_kernels(outlines: &Outlines) -> Vec<Finding> {
         let detail = "the trace has PC samples, but its kernels were not traced";
         return vec![SAMPLED.finding(None, None, detail.into())];
     }
+    if outlines.iter().any(|(process, _)| !process.thread_traces.is_empty()) {
+        let advice = "It still shows the instructions. For the kernels' times, record with --kernel-trace too.";
+        let detail = "the run has a thread trace, but its kernels were not traced";
+        return vec![Rule { advice, ..SAMPLED }.finding(None, None, detail.into())];
+    }
     let others: u64 = outlines.iter().map(|(_, outline)| outline.other_events).sum();
     let detail = format!("the trace has {} but no kernels", counted(others, "event"));
     let rule = Rule { advice: first.recording.origin.advice_without_kernels, ..SAMPLED };

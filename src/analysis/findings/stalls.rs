@@ -1,10 +1,11 @@
 //! Why do the waves of a kernel not issue?
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::rule::{Finding, MOST_PER_RULE, Rule, Severity, name, reaches};
 use crate::analysis::kernels::hotspots::{self, Level, Row};
+use crate::analysis::kernels::instructions::{self, Instructions};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::trace::{Process, Selection};
@@ -46,12 +47,70 @@ fn advice(reason: &str) -> &'static str {
 }
 
 /// Such as `s_waitcnt vmcnt(0) at stencil.hip:42`.
-fn place(row: &Row) -> String {
-    let instruction = row.instruction.as_deref().unwrap_or("an unknown instruction");
-    let line = row.source.as_deref().and_then(|source| source.rsplit('/').next());
+fn place(instruction: Option<&str>, source: Option<&str>, offset: Option<i64>) -> String {
+    let line = source.and_then(|source| source.rsplit('/').next());
     let at = line.map(|line| format!(" at {}", text::shorten(line, 60)));
-    let at = at.or(row.code_offset.map(|offset| format!(" at offset {offset}")));
-    text::shorten(instruction, 60) + &at.unwrap_or_default()
+    let at = at.or(offset.map(|offset| format!(" at offset {offset}")));
+    text::shorten(instruction.unwrap_or("an unknown instruction"), 60) + &at.unwrap_or_default()
+}
+
+/// The reason that a PC sample would give for a stall of this instruction.
+fn reason_of(instruction: &str) -> &'static str {
+    let starts = |all: &[&str]| all.iter().any(|it| instruction.starts_with(it));
+    let reasons: [(&[&str], _); 5] = [
+        (&["s_barrier"], "BARRIER_WAIT"),
+        (&["s_waitcnt", "s_wait_"], "WAITCNT"),
+        (&["s_sleep"], "SLEEP_WAIT"),
+        (&["s_nop", "s_delay", "v_"], "ALU_DEPENDENCY"),
+        (&["ds_", "buffer_", "global_", "flat_", "scratch_", "s_load"], "ARBITER_WIN_EX_STALL"),
+    ];
+    reasons.iter().find(|it| starts(it.0)).map_or("", |it| it.1)
+}
+
+/// The slowest instruction of a dispatch, if it takes a tenth of the cycles and mostly waits.
+fn stalled_instruction(row: &instructions::Row) -> Option<Finding> {
+    let (code, percent) = (&row.code, row.percent.filter(|percent| *percent >= 10.0)?);
+    let reason = reason_of(code.text.as_deref()?);
+    let mut awaited = BTreeMap::<_, u64>::new();
+    for text in code.waits_for.iter().flatten() {
+        *awaited.entry(text::shorten(text.split(' ').next()?, 30)).or_default() += 1;
+    }
+    let awaited =
+        Vec::from_iter(awaited.iter().take(4).map(|(name, count)| format!("{count} {name}")));
+    let detail = format!(
+        "The traced waves spend {percent:.0}% of their time on {}{}.",
+        place(code.text.as_deref(), code.source.as_deref(), code.offset),
+        if awaited.is_empty() {
+            String::new()
+        } else {
+            format!(", which waits for {}", text::series(&awaited))
+        }
+    );
+    // On RDNA4 a barrier's wait is no stall.
+    let waits = 2 * code.stall >= code.latency || ["BARRIER_WAIT", "WAITCNT"].contains(&reason);
+    let subject = code.kernel.as_deref().map(name);
+    waits.then(|| {
+        Rule::advice("stalled_instruction", advice(reason)).finding(
+            subject.as_deref(),
+            None,
+            detail,
+        )
+    })
+}
+
+pub fn of_thread_traces(traced: &Instructions) -> Vec<Finding> {
+    static DAMAGED: Rule = Rule {
+        name: "unreadable_thread_trace",
+        severity: Severity::Warning,
+        advice: "The rest of the run is read. Copy the thread trace again, or record it again.",
+    };
+    let mut seen = BTreeSet::new();
+    let slowest =
+        traced.rows.iter().filter(|row| seen.insert(row.code.kernel.as_ref().map(|it| &it.name)));
+    let damage = traced.damage.iter().map(|cause| {
+        DAMAGED.finding(None, None, format!("Part of a thread trace cannot be read: {cause}"))
+    });
+    damage.chain(slowest.filter_map(stalled_instruction)).collect()
 }
 
 /// A kernel with 100 stochastic samples and 5% of all, half of which stall for one reason.
@@ -69,7 +128,7 @@ fn dominant_stall(rows: &[&Row], all: u64) -> Option<Finding> {
         100.0 * stalled as f64 / samples as f64,
         subject.as_deref().unwrap_or("kernels that were not traced"),
         count(worst),
-        place(worst)
+        place(worst.instruction.as_deref(), worst.source.as_deref(), worst.code_offset)
     );
     let rule = Rule::advice("dominant_stall", advice(reason));
     let is_enough = samples >= LEAST_SAMPLES && reaches(samples.into(), 5, all.into());
@@ -91,11 +150,15 @@ pub fn findings(selection: &Selection) -> Result<Vec<Finding>> {
             return Ok(vec![UNREADABLE.finding(None, None, detail)]);
         }
     };
+    Ok(of_samples(&rows))
+}
+
+pub fn of_samples(rows: &[Row]) -> Vec<Finding> {
     let (mut by_kernel, mut all) = (BTreeMap::<_, Vec<&Row>>::new(), 0);
     for row in rows.iter().filter(|row| row.stalled.is_some()) {
         by_kernel.entry((Reverse(row.kernel_samples), row.name())).or_default().push(row);
         all += row.samples;
     }
     let found = by_kernel.values().filter_map(|rows| dominant_stall(rows, all));
-    Ok(found.take(MOST_PER_RULE).collect())
+    found.take(MOST_PER_RULE).collect()
 }

@@ -11,6 +11,7 @@ use super::file::{Content, InspectedFile, parse};
 use super::paths::Candidate;
 use super::pc_samples::SampleCache;
 use super::sets::{FileSet, Found};
+use super::thread_traces::ThreadTraceCache;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::workers::Workers;
@@ -28,6 +29,7 @@ pub struct FileCache {
     parsed: RefCell<HashMap<PathBuf, (Vec<u64>, Recordings)>>,
     pc_samples: SampleCache,
     pub(super) captures: CaptureCache,
+    pub(super) thread_traces: ThreadTraceCache,
 }
 
 fn serials(set: &FileSet) -> Vec<u64> {

@@ -10,3 +10,4 @@ pub mod open;
 pub mod paths;
 pub mod pc_samples;
 pub mod sets;
+mod thread_traces;

@@ -6,6 +6,7 @@ use memchr::memmem;
 
 use super::list::FORMAT_NAMES;
 use crate::base::text;
+use crate::formats::thread_trace;
 use crate::storage::csv::Header;
 use crate::storage::json::Cursor;
 use crate::storage::pages::has_magic;
@@ -32,6 +33,8 @@ pub enum NonTrace {
     /// Its protocol buffer or its JSON.
     Jax(&'static str),
     ChromeTrace,
+    /// The statistics of a thread trace, which are read with whichever format wins.
+    Instructions,
     /// What it is, and how to unpack it.
     Packed(&'static str),
     /// A table of rocprof or rocprof-compute, less this column.
@@ -87,6 +90,7 @@ impl NonTrace {
             [_, 0, _, 0, _, 0, ..] | [0, _, 0, _, 0, _, ..] => Self::Utf16,
             _ if is_named(".xplane.pb") || (is_protobuf && has_planes()) => Self::Jax(".xplane.pb"),
             _ if is_named(".pftrace") || is_protobuf => Self::Perfetto,
+            _ if Header::find(head, thread_trace::is_statistics).is_some() => Self::Instructions,
             _ if head.starts_with(b"{\"rocprofSqliteTimeline\"") => Self::Timeline,
             _ if has("\"traceEvents\"") && has_planes() => Self::Jax("Chrome JSON"),
             _ if has("\"traceEvents\"") && has("\"sort_index\"") && has("[{}") => {
@@ -135,6 +139,7 @@ impl NonTrace {
                 "a file from rocprof_export; query its tables directly, or give it to rocprof_diff"
                     .into()
             }
+            Self::Instructions => "the statistics of a thread trace".into(),
             Self::Timeline => "a file from rocprof_export_timeline; open it in Perfetto".into(),
             Self::RocprofV1(form) => {
                 let csv = path.with_extension("csv");

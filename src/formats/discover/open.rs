@@ -6,14 +6,18 @@ use std::sync::Arc;
 
 use super::cache::FileCache;
 use super::captures::CaptureFolders;
+use super::file::Content;
 use super::list::FORMAT_NAMES;
+use super::non_traces::NonTrace;
 use super::paths::{self, Candidate, Search};
 use super::pc_samples::{drop_repeated_samples, without_owned};
 use super::sets::{self, FileSet, Found, Sorted};
+use super::thread_traces::Places;
 use crate::base::error::{Result, bail};
 use crate::base::text;
 use crate::base::workers::Workers;
 use crate::formats::pytorch::drop_repeated_ranks;
+use crate::formats::thread_trace;
 use crate::sqlite::Db;
 use crate::trace::reader::duplicates::distinct;
 use crate::trace::reader::passes::pass_of;
@@ -24,11 +28,30 @@ use crate::trace::{Process, Trace};
 pub struct Files {
     chosen: Vec<Candidate>,
     captures: CaptureFolders,
+    thread_traces: Places,
     passed_over: Vec<String>,
     other_formats: Vec<String>,
 }
 
 impl Files {
+    /// Takes their statistics out of the files that were found. False if there are none of either.
+    fn add_thread_traces(&mut self, folders: BTreeSet<PathBuf>, found: &mut Vec<Found>) -> bool {
+        let is_statistics = |it: &mut Found| {
+            let is_named_so = it
+                .file
+                .path()
+                .file_name()
+                .is_some_and(|it| it.as_encoded_bytes().starts_with(b"stats_ui_output_"));
+            matches!(&it.file.content, Content::NonTrace(what) if is_named_so || *what == NonTrace::Instructions)
+        };
+        let statistics = Vec::from_iter(found.extract_if(.., is_statistics));
+        let has_any = !(folders.is_empty() && statistics.is_empty());
+        folders.into_iter().for_each(|folder| _ = self.thread_traces.entry(folder).or_default());
+        let place = |path: &Path| (thread_trace::folder_of(path), Some(path.to_owned()));
+        self.thread_traces.extend(statistics.iter().map(|it| place(it.file.path())));
+        has_any
+    }
+
     fn add(&mut self, set: &FileSet) {
         let named = |found: &Found| Candidate { is_named: true, ..found.candidate.clone() };
         self.chosen.extend(set.files.iter().map(named));
@@ -48,6 +71,7 @@ impl FileCache {
         let mut processes = distinct(processes, workers)?;
         let repeats = drop_repeated_ranks(&mut processes);
         self.captures.attach(&files.captures, &mut processes, workers);
+        self.thread_traces.attach(&files.thread_traces, &mut processes, workers)?;
         Ok(Trace {
             passed_over: files.passed_over.iter().cloned().chain(repeats).collect(),
             other_formats: files.other_formats.clone(),
@@ -72,8 +96,9 @@ impl FileCache {
     pub fn find(&self, paths: &[&str], workers: &Arc<Workers>) -> Result<(Trace, Files)> {
         let (mut files, mut processes) = (Files::default(), Vec::new());
         for path in files.captures.take_accompanied(paths) {
-            let Search { found, capture_homes, .. } = paths::candidates(path)?;
+            let Search { found, capture_homes, thread_traces, .. } = paths::candidates(path)?;
             let mut found = self.inspect(&found, workers)?;
+            let has_thread_traces = files.add_thread_traces(thread_traces, &mut found);
             let beside = self.inspect(&neighbours(&found), workers)?;
             let sets: BTreeSet<_> = found.iter().filter_map(Found::set).collect();
             let is_member = |found: &Found| found.set().is_some_and(|set| sets.contains(&set));
@@ -84,7 +109,7 @@ impl FileCache {
                 let folder = text::quote_path(&home.join(paths::CAPTURE_FOLDER));
                 sorted.passed_over.push(format!("{folder} holds captures; name it to open them"));
             }
-            processes.extend(self.choose(path, sorted, &mut files, workers)?);
+            processes.extend(self.choose(path, sorted, &mut files, has_thread_traces, workers)?);
             capture_homes.iter().for_each(|home| files.captures.look_in(home));
         }
         let folders: BTreeSet<_> = processes.iter().filter_map(|it| it.path()?.parent()).collect();
@@ -104,6 +129,7 @@ impl FileCache {
         path: &str,
         sorted: Sorted,
         files: &mut Files,
+        has_thread_traces: bool,
         workers: &Arc<Workers>,
     ) -> Result<Vec<Process>> {
         let Sorted { sets, mut passed_over, suspects } = sorted;
@@ -139,10 +165,10 @@ impl FileCache {
         let sampled = without_owned(sampled, &processes);
         sampled.iter().for_each(|set| files.add(set));
         processes.extend(self.processes(&sampled, workers)?.concat());
-        if processes.is_empty() {
-            if let Some((_, error)) = suspect_up_to(usize::MAX) {
-                return Err(error.clone());
-            }
+        if let Some((_, error)) = suspect_up_to(usize::MAX).filter(|_| processes.is_empty()) {
+            return Err(error.clone());
+        }
+        if processes.is_empty() && !has_thread_traces {
             bail!(
                 "expected a trace at {}, but found none{}; the formats are {FORMAT_NAMES}",
                 text::quote_path(Path::new(path)),

@@ -10,6 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::list::group_by_name;
 use crate::base::error::{Error, Result, bail, error};
 use crate::base::{limits, text};
+use crate::formats::thread_trace;
 use crate::sqlite::read_text_file;
 use crate::trace::reader::passes::pass_of;
 
@@ -32,6 +33,8 @@ pub struct Search {
     pub found: Vec<Candidate>,
     /// The folders whose capture folder was left out.
     pub capture_homes: BTreeSet<PathBuf>,
+    /// The folders of thread traces, which are not looked into yet.
+    pub thread_traces: BTreeSet<PathBuf>,
     /// How many capture folders the user's own path names. Those open as any folder does.
     named_captures: usize,
     entries: usize,
@@ -164,7 +167,18 @@ impl Search {
                 }
             };
             let is_named = is_named && entry.depth() == 0;
-            if entry.file_type().is_file() && (is_named || !is_companion(entry.path())) {
+            let is_folder = entry.file_type().is_dir();
+            let is_part =
+                entry.depth() == 0 && entry.path().extension().is_some_and(|it| it == "json");
+            let real = (is_folder || is_part).then(|| entry.path().canonicalize().ok()).flatten();
+            let folder =
+                if is_folder { real.as_deref() } else { real.as_deref().and_then(Path::parent) };
+            if let Some(folder) = folder.filter(|folder| thread_trace::is_folder(folder)) {
+                self.thread_traces.insert(folder.into());
+                if is_folder {
+                    walk.skip_current_dir();
+                }
+            } else if entry.file_type().is_file() && (is_named || !is_companion(entry.path())) {
                 self.add_file(entry.path(), is_named)?;
             } else if is_package(entry.path()) {
                 self.add_package(&entry.path().join("index.yaml"))?;

@@ -3,4 +3,4 @@
 pub mod csv;
 pub mod json;
 mod replay;
-mod sites;
+pub mod sites;

@@ -31,9 +31,12 @@ pub fn outcome(method: Method, issued: Option<bool>, kind: &[u8], reason: &[u8])
 }
 
 /// A comment is `path:line`, and then the calls that it was inlined into.
+pub fn innermost(comment: &[u8]) -> Result<Option<Arc<str>>> {
+    owned(memchr::memmem::find(comment, b" -> ").map_or(comment, |end| &comment[..end]))
+}
+
 pub fn with_instruction(site: Site, instruction: &[u8], comment: &[u8]) -> Result<Site> {
-    let innermost = memchr::memmem::find(comment, b" -> ").map_or(comment, |end| &comment[..end]);
     let is_decoded = !comment.starts_with(b"Unrecognized code object id");
-    let source = owned(innermost)?.filter(|_| is_decoded);
+    let source = innermost(comment)?.filter(|_| is_decoded);
     Ok(Site { instruction: owned(instruction)?, source, ..site })
 }

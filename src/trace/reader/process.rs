@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::workers::Workers;
 use crate::trace::settings::Settings;
 use crate::trace::source::pc_samples::PcSampleFiles;
+use crate::trace::source::thread_traces::ThreadTrace;
 
 /// One recording, with its number in a trace.
 #[derive(Clone)]
@@ -18,6 +19,7 @@ pub struct Process {
     pub pass: Option<i64>,
     pub recording: Arc<Recording>,
     pub pc_samples: Option<PcSampleFiles>,
+    pub thread_traces: Vec<Arc<dyn ThreadTrace>>,
     pub capture_files: Option<Arc<CaptureFiles>>,
     pub settings: Arc<Settings>,
 }
@@ -33,7 +35,15 @@ impl Process {
     /// With nothing beside it, and no number yet.
     pub fn new(recording: Arc<Recording>) -> Self {
         let (pass, settings) = (recording.pass, Arc::default());
-        Self { index: 0, pass, recording, pc_samples: None, capture_files: None, settings }
+        Self {
+            index: 0,
+            pass,
+            recording,
+            pc_samples: None,
+            thread_traces: Vec::new(),
+            capture_files: None,
+            settings,
+        }
     }
 
     pub fn info(&self) -> &ProcessInfo {
@@ -94,7 +104,7 @@ pub struct Trace {
     pub other_formats: Vec<String>,
 }
 
-type ProcessKey = (u64, String, Option<i64>, Option<u64>, u64);
+type ProcessKey = (u64, String, Option<i64>, Vec<u64>, u64);
 
 /// Equal for two traces only if they give the same rows.
 #[derive(PartialEq)]
@@ -139,9 +149,11 @@ impl Trace {
 
     pub fn cache_key(&self) -> TraceKey {
         let key = |process: &Arc<Process>| {
-            let samples = process.pc_samples.as_ref().map(|files| files.serial);
+            let samples = process.pc_samples.iter().map(|files| files.serial);
+            let beside =
+                samples.chain(process.thread_traces.iter().map(|it| it.serial())).collect();
             let Recording { origin, name, .. } = &*process.recording;
-            (origin.serial, name.clone(), process.pass, samples, process.capture_serial())
+            (origin.serial, name.clone(), process.pass, beside, process.capture_serial())
         };
         let settings = self.processes.first().map(|process| process.settings.clone());
         TraceKey(self.processes.iter().map(key).collect(), self.other_formats.clone(), settings)

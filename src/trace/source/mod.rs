@@ -7,6 +7,7 @@ pub mod query;
 pub mod readings;
 pub mod recorded_agent;
 pub mod registers;
+pub mod thread_traces;
 pub mod timing;
 
 use std::collections::BTreeMap;

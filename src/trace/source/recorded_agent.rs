@@ -26,3 +26,6 @@ pub fn is_figure(name: &str) -> bool {
     let is_part = |word: &str| ["num", "max", "per", "count", "size"].contains(&word);
     name == "gfx_target_version" || name.split('_').any(is_part)
 }
+
+/// The property that holds the rates which were measured on a GPU, by the names of peaks.
+pub const MEASURED_PEAKS: &str = "measured_peaks";

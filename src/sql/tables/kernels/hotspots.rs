@@ -2,7 +2,7 @@ use crate::analysis::kernels::hotspots::{self, Level, Row};
 use crate::sql::tables::common::{Table, trace_arguments};
 use crate::sqlite::table::{Argument, Rows, columns};
 
-const LEVEL: Argument =
+pub const LEVEL: Argument =
     Argument { name: "level", about: "Count by `instruction` (the default) or by `source` line" };
 
 pub fn table() -> Table<Row> {

@@ -2,7 +2,9 @@
 
 pub mod counter_values;
 pub mod hotspots;
+pub mod instructions;
 pub mod metrics;
 pub mod occupancy;
 pub mod pc_samples;
 pub mod roofline;
+pub mod speed_of_light;
