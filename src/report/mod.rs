@@ -1,4 +1,5 @@
 //! Results as they are shown and passed on.
 
+pub mod kernel;
 pub mod overview;
 pub mod timeline;

@@ -1,6 +1,7 @@
 //! What changed between two runs.
 
 mod cause;
+pub mod counters;
 pub mod diff;
 mod kinds;
 pub mod measured;

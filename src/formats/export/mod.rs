@@ -1,5 +1,6 @@
 //! Files from `rocprof_export`, in every format version.
 
+pub mod counters;
 pub mod figures;
 mod file;
 

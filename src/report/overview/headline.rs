@@ -125,6 +125,13 @@ fn without_kernels(inside: &Inside) -> String {
     let name =
         |name: &Option<std::sync::Arc<str>>| shorten(name.as_deref().unwrap_or("unnamed"), 60);
     let start = "no kernels were recorded here, so nothing shows what limits the GPU";
+    if let Some(it) = inside.instructions.first() {
+        let (instruction, kernel, percent) =
+            (name(&it.instruction), name(&it.kernel_label), it.percent.unwrap_or(0.0));
+        return format!(
+            "the slowest instruction of {kernel} is {instruction}, with {percent:.0}% of the traced waves' time"
+        );
+    }
     match (inside.hotspots.first(), inside.events.first()) {
         (Some(it), _) => format!(
             "the hottest instruction is {}, with {:.0}% of its kernel's PC samples",

@@ -2,7 +2,7 @@
 
 mod advice;
 mod headline;
-mod inside;
+pub(super) mod inside;
 mod next;
 mod time;
 mod work;

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use super::Connection;
 use crate::analysis::compare::{measured, operators};
+use crate::analysis::kernels::roofline::means;
 use crate::analysis::time::windows;
 use crate::base::error::{Result, bail};
 use crate::formats::export::{self, Export};
 use crate::sqlite::table::Request;
-use crate::trace::figures::{self, RunFigures, Share};
+use crate::trace::figures::{self, KernelCounters, RunFigures, Share};
 use crate::trace::reader::duplicates::without;
 use crate::trace::window::WindowSetting;
 use crate::trace::{Kind, Selection};
@@ -70,6 +71,10 @@ impl<'a> Sides<'a> {
             base.or_else(|trace| read(trace, "base"))?,
             other.or_else(|trace| read(trace, "other"))?,
         ])
+    }
+
+    pub fn counters(&self) -> Result<[Vec<KernelCounters>; 2]> {
+        self.read(means::of_kernels, export::counters::read)
     }
 
     pub fn operators(&self, by_innermost: bool) -> Result<[Vec<Share>; 2]> {

@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use super::new_file;
 use crate::analysis::compare::measured;
+use crate::analysis::kernels::roofline::means;
 use crate::base::error::{Error, Result};
 use crate::base::text::identifier;
-use crate::formats::export::{APPLICATION_ID, FORMAT_VERSION, figures};
+use crate::formats::export::{APPLICATION_ID, FORMAT_VERSION, counters, figures};
 use crate::sql::connection::{Connection, Function, views};
 use crate::sqlite::{Body, Db, Effect, Value};
 
@@ -26,8 +27,16 @@ const PROCESS_COLUMNS: &str =
 /// Each gives a table `summary_by_...`.
 const GROUPINGS: [&str; 2] = ["label", "category"];
 /// These read arguments, counters and PC samples, whose faults should not cost the other tables.
-const OPTIONAL_TABLES: [&str; 6] =
-    ["operators", "efficiency", "collectives", "occupancy", "roofline", "hotspots"];
+const OPTIONAL_TABLES: [&str; 8] = [
+    "operators",
+    "efficiency",
+    "collectives",
+    "occupancy",
+    "roofline",
+    "speed_of_light",
+    "hotspots",
+    "instructions",
+];
 
 pub fn function() -> Function {
     Function {
@@ -85,12 +94,17 @@ fn write_tables(connection: &Connection, file: &Arc<Db>) -> Result<usize> {
             Err(error) => omit(file, &name, &error)?,
         }
     }
+    match means::of_kernels(&connection.open_selection()?) {
+        Ok(kernels) => count += counters::write(&kernels, file).map(|()| 1)?,
+        Err(error) if error.is_interrupted() => return Err(error),
+        Err(error) => omit(file, counters::TABLE, &error)?,
+    }
     file.execute("COMMIT").map(|()| count)
 }
 
 /// The table is dropped, since an empty one would say that nothing was recorded.
 fn omit(file: &Arc<Db>, table: &str, error: &Error) -> Result<()> {
-    file.execute(&format!("DROP TABLE {table}"))?;
+    file.execute(&format!("DROP TABLE IF EXISTS {table}"))?;
     let mut insert = file.prepare("INSERT INTO export_omissions VALUES (?, ?)")?;
     insert.restart([table.into(), error.to_string().into()])?;
     insert.step().map(drop)

@@ -5,7 +5,8 @@ pub mod deviation;
 mod export;
 mod export_timeline;
 mod intervals;
-pub mod moving_union;
+pub mod kernel;
+mod moving_union;
 mod names;
 mod new_file;
 mod occupancy;
@@ -28,6 +29,7 @@ pub fn all() -> Vec<Function> {
         statistics::all(),
         vec![
             overview::function(),
+            kernel::function(),
             export::function(),
             export_timeline::function(),
             report::function(),
