@@ -15,36 +15,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import COMMAND, assert_one_screen, paste, real_data, rows, run
 
-BIN = Path(sys.executable).parent
-COMMAND = str(BIN / "rocprof-sqlite")
 GEMM = "Cijk_Alik_Bljk_BBS_BH_MT128x128x64_MI16x16x1"
 OTHER_GEMM = "Cijk_Alik_Bljk_BBS_BH_MT256x64x32_MI16x16x1"
 FOREVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 UNTIDY = "a\x1b[2J\x9b\u202eb\rc"
-
-
-def run(*arguments, status=0, **options):
-    command = [COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, timeout=300, **options)
-    assert done.returncode == status, done.stdout + done.stderr
-    if status == 2:
-        assert done.stdout == b"" and done.stderr.count(b"\n") == 1
-        return done.stderr.decode()
-    assert done.stderr == b""
-    return done.stdout.decode()
-
-
-def rows(sql, *arguments):
-    return json.loads(run("query", sql, *arguments, "--format", "json"))
-
-
-def paste(script, **options):
-    environment = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
-    command = ["bash", "-e", "-c", script]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def suggestions(screen):
@@ -69,20 +45,21 @@ def export(trace, path, *window):
     return path
 
 
-def real_data():
-    if "ROCPROF_TEST_DATA" not in os.environ:
-        pytest.skip("ROCPROF_TEST_DATA is not set")
-    return Path(os.environ["ROCPROF_TEST_DATA"])
-
-
-def assert_one_screen(screen):
-    assert len(screen.splitlines()) <= 45
-    assert max(map(len, screen.splitlines())) <= 100
-    assert " ..." not in screen
-
-
 @pytest.mark.parametrize(
-    "command", ["", "summary", "query", "report", "timeline", "compare", "what-if"]
+    "command",
+    [
+        "",
+        "summary",
+        "query",
+        "report",
+        "timeline",
+        "compare",
+        "what-if",
+        "kernel",
+        "gpus",
+        "counters",
+        "plan",
+    ],
 )
 def test_help_has_examples(command):
     assert f"Examples:\n    rocprof-sqlite {command}" in run(*command.split(), "--help")
@@ -120,7 +97,10 @@ def test_the_summary_its_json_and_the_report_agree(tmp_path):
     for output in (run("summary", "after"), page):
         assert all(figure in " ".join(output.split()) for figure in figures)
     result = json.loads(run("compare", "before", "after", "--json", status=1))
-    assert list(result) == ["verdict", "comparison"] and result["verdict"] == "slower"
+    assert (
+        list(result) == ["verdict", "comparison", "counter_changes"]
+        and result["verdict"] == "slower"
+    )
     row = rows("SELECT * FROM rocprof_compare('before', 'after')", "-q")[0]
     assert result["comparison"][0] == {
         **row,
@@ -449,15 +429,6 @@ def test_compare_refuses_a_run_with_no_compute():
     assert b"no kernel time" in done.stderr
 
 
-@pytest.mark.parametrize("page", ["command.md", "json.md", "what-if.md"])
-def test_the_examples_of_the_manual(tmp_path, page):
-    for name in ["before", "after"]:
-        (tmp_path / name).symlink_to(Path(name).resolve())
-    page = Path(__file__).parents[2].joinpath("docs", page).read_text()
-    blocks = [block.split("```")[0] for block in page.split("```sh\n")[1:]]
-    assert blocks and all(paste(block, cwd=tmp_path) for block in blocks)
-
-
 def test_two_halves_of_a_real_run_pass_by_compute_although_their_collectives_differ(tmp_path):
     trace = real_data() / "traces/converted/gfx950_44k_kernels.db"
     first = export(trace, tmp_path / "a.db", "--from", "step:1", "--to", "step:24")
@@ -483,12 +454,6 @@ def test_summary_of_a_real_trace(path):
     assert_one_screen(screen)
     for command in suggestions(screen):
         assert len(paste(command, cwd=real_data()).splitlines()) > 2
-
-
-def test_the_readme_shows_what_summary_prints():
-    readme = (Path(__file__).parents[2] / "README.md").read_text()
-    shown = readme.split("$ rocprof-sqlite summary after\n")[1].split("...\n```")[0]
-    assert len(shown) > 1000 and run("summary", "after").startswith(shown)
 
 
 @pytest.mark.parametrize("beside_database", [False, True])

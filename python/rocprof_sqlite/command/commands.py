@@ -13,7 +13,8 @@ from typing import Any
 import click
 
 from . import compare as comparison
-from . import new_file
+from . import devices, new_file
+from . import kernel as kernels
 from . import query as queries
 from . import what_if as predictions
 from .database import EXPORT_APPLICATION_ID, Database, Scope, application_id
@@ -31,9 +32,21 @@ _output = click.option(
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts and agents.")
 
 
+_device = click.option(
+    "--device", metavar="GPU", help="A model, an architecture or a number, in place of all here."
+)
+
+
 def _show_json(value: Any) -> None:
     # In ASCII, so that no name in it acts on a terminal.
     click.echo(json.dumps(value, indent=1).replace("\x7f", "\\u007f"))
+
+
+def _refuse_existing(output: str) -> None:
+    if os.path.lexists(output):
+        raise click.ClickException(
+            f"'{output}' exists, and is never overwritten; remove it or choose another name"
+        )
 
 
 def _scoped(command: Callable[..., None]) -> Callable[..., None]:
@@ -67,6 +80,8 @@ def _examples(*commands: str) -> str:
         "timeline run/ --from step:3 --to step:4 -o steps.json.gz",
         "compare before/ after/ --fail-above 3",
         "what-if run/ --change category:gemm=0.5",
+        "kernel my_gemm counters/",
+        "plan @speed_of_light --device MI300X -o passes.json",
     ),
 )
 @click.version_option(package_name="rocprof-sqlite", message="%(package)s %(version)s")
@@ -141,10 +156,7 @@ def query(sql: str, paths: tuple[str, ...], output_format: str, quiet: bool, sco
 @_scoped
 def report(paths: tuple[str, ...], output: str, base: str | None, scope: Scope) -> None:
     """Write a report as one offline HTML page."""
-    if os.path.lexists(output):
-        raise click.ClickException(
-            f"'{output}' exists, and is never overwritten; remove it or choose another name"
-        )
+    _refuse_existing(output)
     with progress("making the report"):
         database = Database().open(paths, scope)
         if base is None:
@@ -240,3 +252,84 @@ def what_if(paths: tuple[str, ...], changes: tuple[str, ...], as_json: bool, sco
         _show_json(rows)
     else:
         show(predictions.screen(rows))
+
+
+@commands.command(epilog=_examples("kernel my_gemm run/", "kernel 'gemm_v*' new/ --base old/"))
+@click.argument("pattern")
+@_paths
+@click.option("--base", metavar="PATH", help="A trace or an export, to compare its counters with.")
+@_json
+@_scoped
+def kernel(
+    pattern: str, paths: tuple[str, ...], base: str | None, as_json: bool, scope: Scope
+) -> None:
+    """Print one screen about a kernel: what limits it, or what to collect.
+
+    PATTERN is a name, a part of one or a glob. Of several kernels, the largest is shown.
+    """
+    with progress("reading the trace"):
+        database = Database().open(paths, scope)
+        found = json.loads(database.value("SELECT rocprof_kernel_overview(?, ?)", pattern, base))
+    if as_json:
+        _show_json(found)
+    else:
+        show(kernels.screen(found))
+
+
+@commands.command(epilog=_examples("gpus", "gpus --device MI300X --json"))
+@_device
+@_json
+def gpus(device: str | None, as_json: bool) -> None:
+    """List the GPUs of this machine."""
+    rows = devices.gpus(Database(), device)
+    if as_json:
+        _show_json(rows)
+    else:
+        show(devices.gpu_screen(rows))
+
+
+@commands.command(epilog=_examples("counters lds", "counters 'SQ_INSTS_*' --device gfx950"))
+@click.argument("pattern", required=False)
+@_device
+@_json
+def counters(pattern: str | None, device: str | None, as_json: bool) -> None:
+    """List counters, with what each counts.
+
+    PATTERN is a part of a name or a glob, in any letter case.
+    """
+    rows = devices.counters(Database(), pattern, device)
+    if as_json:
+        _show_json(rows)
+    else:
+        show(devices.counter_screen(rows))
+
+
+@commands.command(
+    epilog=_examples("plan @lds SQ_WAVES", "plan @speed_of_light --device MI300X -o passes.json")
+)
+@click.argument("names", metavar="COUNTER...", nargs=-1, required=True)
+@_device
+@click.option("-o", "--output", metavar="FILE", help="Write rocprofv3's input to a new .json file.")
+@click.option("--one-pass", is_flag=True, help="Exit 1 if they need more than one pass.")
+@_json
+def plan(
+    names: tuple[str, ...], device: str | None, output: str | None, one_pass: bool, as_json: bool
+) -> None:
+    """Split counters into passes, and print the rocprofv3 command.
+
+    A COUNTER may be a preset: @speed_of_light, @roofline, @overview, @compute, @memory, @caches,
+    @lds, @stalls or @occupancy.
+    """
+    if output is not None:
+        _refuse_existing(output)
+        if not output.endswith((".json", ".yaml", ".yml")):
+            raise click.UsageError("rocprofv3 goes by the file's ending, so name it FILE.json")
+    result = devices.plan(Database(), names, device, output)
+    fails = one_pass and len(result["passes"]) > 1
+    if output is not None:
+        new_file.write(output, json.dumps(result["input"], indent=1).encode())
+    if as_json:
+        _show_json(result)
+    else:
+        show(devices.plan_screen(result, output))
+    click.get_current_context().exit(int(fails))

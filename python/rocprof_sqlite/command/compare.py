@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
+from itertools import groupby, islice
+from operator import itemgetter
 
 from .database import Database, Json, Scope
+from .kernel import counter_changes
 from .text import blocks, calls, duration, name, paragraph, table
 
 _MARKS = {"slower": "FAIL:", "incomparable": "INCOMPARABLE:"}
@@ -17,6 +20,7 @@ _TITLES = {
     "host": "Idle while the host is in",
 }
 MOST_CHANGES = 6
+MOST_KERNELS = 2
 
 
 def read(base: str, other: str, scope: Scope, limit: float | None, measure: str | None) -> Json:
@@ -33,7 +37,13 @@ def read(base: str, other: str, scope: Scope, limit: float | None, measure: str 
     rows = [{**vars(row), "time_changes": json.loads(row.time_changes)} for row in found]
     verdicts = {row["verdict"] for row in rows}
     worst = next(it for it in ("incomparable", "slower", "faster", "same") if it in verdicts)
-    return {"verdict": worst, "comparison": rows}
+    changes = database.rows(
+        "SELECT *, base_dispatch_ns, dispatch_ns FROM rocprof_counter_diff(?, ?, ?, ?)",
+        base,
+        other,
+        *scope.bounds(),
+    )
+    return {"verdict": worst, "comparison": rows, "counter_changes": list(map(vars, changes))}
 
 
 def _cells(change: Json) -> list[str]:
@@ -64,4 +74,7 @@ def _changes(row: Json) -> list[str]:
 def screen(result: Json) -> list[str]:
     rows = result["comparison"]
     verdicts = [paragraph(row["detail"], _MARKS.get(row["verdict"], "PASS:")) for row in rows]
-    return blocks([[line for lines in verdicts for line in lines], *map(_changes, rows)])
+    changed = (it for it in result["counter_changes"] if it["value"] != it["base_value"])
+    kernels = islice(groupby(changed, itemgetter("name")), MOST_KERNELS)
+    counters = [counter_changes(list(own)) for _, own in kernels]
+    return blocks([[line for lines in verdicts for line in lines], *map(_changes, rows), *counters])

@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 
 from .database import Json
-from .text import calls, count, duration, listing, name, paragraph, percent, share, table
+from .text import calls, count, duration, heading, listing, name, paragraph, percent, share, table
 
 _PARTS = {
     "compute_ns": "compute",
@@ -167,6 +167,33 @@ def hotspots(overview: Json, most: int) -> list[str]:
         for row in overview["hotspots"][:most]
     ]
     return table(["Hot spots", "in", "samples", "of kernel", "main stall"], rows, "llrrl")
+
+
+def instructions(overview: Json, most: int) -> list[str]:
+    rows = [
+        [
+            name(row["instruction"], 40),
+            name((row["source"] or "").rpartition("/")[2] or f"offset {row['code_offset']}", 24),
+            f"{row['hits']:,}",
+            f"{row['latency_cycles']:,}",
+            share(row["stall_cycles"], row["latency_cycles"]),
+            percent(row["percent"]),
+        ]
+        for row in overview["instructions"][:most]
+    ]
+    header = ["Slowest instructions", "at", "runs", "cycles", "stalled", "share"]
+    return table(header, rows, "llrrrr")
+
+
+def collect(overview: Json) -> list[str]:
+    if not (own := overview["collect"]):
+        return []
+    missing = own["missing_counters"]
+    lines = listing("Not collected:", missing, most=1) if missing else []
+    return [
+        *(lines or [heading("To collect its counters")]),
+        *(f"  {it}" for it in own["commands"]),
+    ]
 
 
 def unreadable(overview: Json) -> list[str]:

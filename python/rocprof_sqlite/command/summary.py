@@ -63,7 +63,9 @@ def _kernels(overview: Json, most: int) -> list[list[str]]:
 def screen(overview: Json, paths: Sequence[str], scope: Scope) -> list[str]:
     for kernels, queries in _LAYOUTS:
         inside = sections.counters(overview) + sections.roofline(overview)
-        inside += sections.hotspots(overview, 3 if overview["work"]["kernels"] else kernels)
+        inside += sections.collect(overview)
+        rows = 3 if overview["work"]["kernels"] else kernels
+        inside += sections.hotspots(overview, rows) + sections.instructions(overview, rows)
         top = [heading(line) for line in paragraph(overview["headline"], indent="")]
         top += sections.title(overview, paths)
         figures = blocks(

@@ -85,12 +85,12 @@ def paragraph(text: str, title: str = "", indent: str = "  ") -> list[str]:
     return [line.replace("\xa0", " ") for line in lines]
 
 
-def listing(title: str, items: Sequence[str], most: int = 2) -> list[str]:
+def listing(title: str, items: Sequence[str], most: int = 2, indent: str = "  ") -> list[str]:
     """As many items as fit in so many lines, and how many more there are."""
     for shown in range(min(len(items), most * WIDTH // 3), 0, -1):
         more = [f"and {len(items) - shown:,} more"] if shown < len(items) else []
         lines = paragraph(
-            ", ".join(it.replace(" ", "\xa0") for it in [*items[:shown], *more]), title
+            ", ".join(it.replace(" ", "\xa0") for it in [*items[:shown], *more]), title, indent
         )
         if len(lines) <= most:
             break
