@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from bench import analyses as analysis_targets
-from bench import baselines, traces
+from bench import baselines, thread_traces, traces
 from bench import budget as budget_targets
 from bench import formats as text_formats
 from bench import growth as summary_growth
@@ -178,6 +178,10 @@ def kernels(inputs: Inputs) -> None:
     kernel_targets.roofline(inputs.workload, inputs.folder)
 
 
+def depth(inputs: Inputs) -> None:
+    thread_traces.measure(inputs.folder, inputs.workload)
+
+
 def tables(inputs: Inputs) -> None:
     table_growth.growth(inputs.folder / "seed.db", inputs.folder)
 
@@ -281,6 +285,7 @@ def main() -> None:
         operators,
         counters,
         kernels,
+        depth,
         jobs,
         tables,
         growth,

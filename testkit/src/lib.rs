@@ -7,6 +7,7 @@ pub mod llm;
 pub mod sampled;
 pub mod seeds;
 mod shell;
+pub mod tuned;
 
 pub use builder::{Direction, Gpu, TraceBuilder};
 pub use fastrand;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Program, Run, training};
 use crate::job::Format;
+use crate::tuned;
 
 const MY_COUNTERS: &str = "rocprofiler-sdk:
   counters:
@@ -39,6 +40,12 @@ pub fn write_demo(folder: &Path) -> std::io::Result<()> {
     }
     std::fs::create_dir_all(folder.join("pc_samples"))?;
     std::fs::write(fresh("pc_samples/1_results.json"), crate::sampled::json(true, true))?;
+    for (name, time, lds) in
+        [("gemm_v1", 30_000, tuned::CONFLICTING), ("gemm_v2", 43_500, tuned::UNALIGNED)]
+    {
+        tuned::gemm(name, time, lds).write(Format::Rocprofv3Csv, folder.join(name));
+    }
+    tuned::write_thread_trace(&folder.join("thread_trace"), "gemm_v2", 8)?;
     std::fs::write(fresh("my_counters.yaml"), MY_COUNTERS)?;
     std::fs::write(fresh("input.txt"), "pmc: SQ_WAVES FETCH_SIZE\npmc: WRITE_SIZE MfmaUtil\n")
 }

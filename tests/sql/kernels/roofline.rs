@@ -174,7 +174,7 @@ fn missing_counters_are_what_completes_the_row() {
         [[null, null, null, null]]
     );
     let missing = host.rows("SELECT value FROM rocprof_roofline, json_each(missing_counters)");
-    assert_eq!(missing.len(), 33);
+    assert_eq!(missing.len(), 34);
     let all = first().each(missing, |trace, name| trace.counter(name[0].as_str().unwrap(), &[5.0]));
     let row = all.build().rows("SELECT * FROM rocprof_roofline").remove(0);
     let row = row.as_array().unwrap();

@@ -7,7 +7,7 @@ use crate::support::*;
 
 fn export(host: &Host, folder: &TempDir) -> String {
     let path = literal(folder.path().join("out.db"));
-    assert_rows!(host, format!("SELECT rocprof_export({path})"), [[47]]);
+    assert_rows!(host, format!("SELECT rocprof_export({path})"), [[50]]);
     path
 }
 
@@ -24,9 +24,9 @@ fn an_export_holds_what_the_live_tables_do() {
     let tables = host.rows(
         "SELECT name, name IN (SELECT name FROM sqlite_temp_master) FROM \
         out.sqlite_master WHERE name NOT GLOB 'export_*' \
-        AND name NOT IN ('run_info', 'step_times', 'step_work')",
+        AND name NOT IN ('run_info', 'step_times', 'step_work', 'counter_means')",
     );
-    assert_eq!(tables.len(), 44);
+    assert_eq!(tables.len(), 46);
     for table in tables {
         let (name, live) =
             (table[0].as_str().unwrap(), if table[1] == 1 { "temp." } else { "rocprof_" });
@@ -99,7 +99,7 @@ fn damaged_pc_samples_cost_only_their_own_table() {
     assert_rows!(
         Host::on(traces.path()),
         format!("SELECT rocprof_export({})", literal(&path)),
-        [[46]]
+        [[49]]
     );
     let saved = Host::open(path);
     let omitted = "SELECT table_name, error GLOB '*Sample_Timestamp*' FROM export_omissions";

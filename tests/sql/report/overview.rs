@@ -112,7 +112,7 @@ fn its_keys_are_pinned_and_documented() {
     rocprof_testkit::llm::write_demo(demo.path()).unwrap();
     let calls = Saved::of(&Process::rank(0).call("hipInit", 1000..2000).into(), Format::Rocpd);
     add_keys(&overview(&Host::on(calls.0.path()), ""), "", &mut keys);
-    for name in ["after", "counters", "pc_samples", "pytorch"] {
+    for name in ["after", "counters", "pc_samples", "pytorch", "thread_trace"] {
         add_keys(
             &overview(&Host::on(demo.path().join(name)), &literal(demo.path().join("before"))),
             "",
