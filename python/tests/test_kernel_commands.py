@@ -44,7 +44,7 @@ def test_plan_prints_a_command_for_each_pass_and_says_if_there_are_several(tmp_p
 
 
 def test_gpus_and_counters_list_the_machines(tmp_path):
-    node = tmp_path / "nodes" / "1"
+    node = tmp_path / "nodes" / "0"
     node.parent.mkdir()
     machine = {"env": {**os.environ, "ROCPROF_SQLITE_TOPOLOGY": str(tmp_path)}}
     assert "--device" in run("gpus", status=2, **machine)

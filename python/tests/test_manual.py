@@ -9,7 +9,8 @@ from support import paste
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These record on a GPU, or build and install.
-ELSEWHERE = 'for name in rocprofv3 mpirun torchrun curl vllm make pip sqlite3 python datasette; do eval "$name() { :; }"; done\n'
+STUBS = "rocprofv3 mpirun torchrun vllm make pip sqlite3 python datasette"
+ELSEWHERE = "".join(f"{name}() {{ :; }}\n" for name in STUBS.split())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

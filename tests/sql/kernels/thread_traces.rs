@@ -56,9 +56,10 @@ fn it_is_read_whichever_format_wins_and_alone() {
     let alone = |name: String| Host::on(folder.path().join(name)).rows(SLOWEST);
     assert_eq!(alone(FOLDER.into()), slowest(json!(2)));
     assert_eq!(alone(format!("{FOLDER}/code.json")), slowest(json!(2)));
-    assert_eq!(alone(format!("stats_{FOLDER}.csv")), slowest(json!(null)));
     let after_it = "SELECT count(*) FROM rocprof_instructions(NULL, 2500000)";
     assert_rows!(Host::on(folder.path()), after_it, [[0]]);
+    std::fs::remove_dir_all(folder.path().join(FOLDER)).unwrap();
+    assert_eq!(alone(format!("stats_{FOLDER}.csv")), slowest(json!(null)));
 }
 
 #[test]
