@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::base::error::Result;
 use crate::formats::store::{EventTables, Names};
-use crate::trace::source::recorded_agent::RecordedAgent;
+use crate::trace::source::recorded_agent::{RecordedAgent, architecture};
 use crate::trace::{Field, Kind};
 
 /// The agent of allocations in the host's memory, as PyTorch numbers it.
@@ -45,26 +45,6 @@ pub fn is_figure(key: &str) -> bool {
         || PROPERTIES.iter().any(|(_, own)| *own == key)
 }
 
-/// HIP gives the first two parts of the architecture's version, which some products share.
-fn architecture(properties: &Value) -> Option<&'static str> {
-    let product = properties["name"].as_str().unwrap_or_default();
-    let is_any = |names: &[&str]| names.iter().any(|name| product.contains(name));
-    Some(match (properties["computeMajor"].as_u64()?, properties["computeMinor"].as_u64()?) {
-        (9, 0) if is_any(&["MI210", "MI250"]) => "gfx90a",
-        (9, 0) if is_any(&["MI100"]) => "gfx908",
-        (9, 0) if is_any(&["MI50", "MI60", "Radeon VII"]) => "gfx906",
-        // gfx940 and gfx941 were never sold.
-        (9, 4) => "gfx942",
-        (9, 5) => "gfx950",
-        (11, 0) if is_any(&["RX 7900", "W7900"]) => "gfx1100",
-        (11, 0) if is_any(&["RX 7800 XT", "RX 7700 XT"]) => "gfx1101",
-        (11, 5) if is_any(&["8060S", "8050S"]) => "gfx1151",
-        (12, 0) if is_any(&["RX 9060"]) => "gfx1200",
-        (12, 0) if is_any(&["RX 9070", "R9700"]) => "gfx1201",
-        _ => return None,
-    })
-}
-
 /// What an entry of `deviceProperties` says, whichever GPU it is.
 fn describe(entry: &Value, is_cuda: bool) -> RecordedAgent {
     let mut properties = Map::new();
@@ -76,9 +56,13 @@ fn describe(entry: &Value, is_cuda: bool) -> RecordedAgent {
     }
     let product_name = entry["name"].as_str().filter(|name| !name.is_empty()).map(String::from);
     let is_cuda = is_cuda || product_name.as_ref().is_some_and(|name| name.contains("NVIDIA"));
+    let version =
+        entry["computeMajor"].as_u64().zip(entry["computeMinor"].as_u64()).filter(|_| !is_cuda);
     RecordedAgent {
         kind: Some("GPU".into()),
-        name: architecture(entry).filter(|_| !is_cuda).map(String::from),
+        name: version
+            .and_then(|it| architecture(it, product_name.as_deref().unwrap_or_default()))
+            .map(String::from),
         product_name,
         vendor_name: Some(if is_cuda { "NVIDIA" } else { "AMD" }.into()),
         properties,

@@ -12,4 +12,3 @@ mod process;
 mod reader;
 
 pub use format::Pytorch;
-pub use merged::drop_repeated_ranks;

@@ -15,11 +15,6 @@ use crate::trace::source::query::Naming;
 use crate::trace::source::readings::{Sample, Sensor};
 use crate::trace::{Field, Kind, Query};
 
-/// The SMI library sets every bit of a figure that the device does not have.
-const UNAVAILABLE: [f64; 3] = [u16::MAX as f64, u32::MAX as f64, u64::MAX as f64];
-/// No true reading in these units is that large.
-const SMALL_UNITS: [&str; 4] = ["W", "°C", "%", "MHz"];
-
 pub fn read(tables: &Tables, events: Events) -> Result<Vec<Sample>> {
     let sensors = sensors(tables)?;
     let times = if sensors.is_empty() { HashMap::default() } else { times(events)? };
@@ -36,9 +31,7 @@ pub fn read(tables: &Tables, events: Events) -> Result<Vec<Sample>> {
         let (Some(time), Some(sensor), None) = (time, sensor, row.integer(3)?) else {
             return Ok(());
         };
-        let is_small = sensor.unit.as_deref().is_some_and(|unit| SMALL_UNITS.contains(&unit));
-        let unavailable = if is_small { &UNAVAILABLE[..] } else { &UNAVAILABLE[2..] };
-        let value = Some(row.real(2)?).filter(|value| !unavailable.contains(value));
+        let value = sensor.reading(row.real(2)?);
         samples.try_push(Sample { row: row.rowid, sensor: sensor.clone(), time: *time, value })
     })?)
 }

@@ -13,6 +13,17 @@ pub struct Sensor {
     pub unit: Option<String>,
 }
 
+impl Sensor {
+    /// None for a figure that the device does not have, of which the SMI library sets every bit.
+    pub fn reading(&self, value: f64) -> Option<f64> {
+        const UNAVAILABLE: [f64; 3] = [u16::MAX as f64, u32::MAX as f64, u64::MAX as f64];
+        // No true reading in these units is that large.
+        let is_small = matches!(self.unit.as_deref(), Some("W" | "°C" | "%" | "MHz"));
+        let unavailable = if is_small { &UNAVAILABLE[..] } else { &UNAVAILABLE[2..] };
+        Some(value).filter(|value| !unavailable.contains(value))
+    }
+}
+
 #[derive(Clone)]
 pub struct Sample {
     /// Tells it from the others of its process.

@@ -29,3 +29,22 @@ pub fn is_figure(name: &str) -> bool {
 
 /// The property that holds the rates which were measured on a GPU, by the names of peaks.
 pub const MEASURED_PEAKS: &str = "measured_peaks";
+
+/// HIP gives the first two parts of the architecture's version, which some products share.
+pub fn architecture(version: (u64, u64), product: &str) -> Option<&'static str> {
+    let is_any = |names: &[&str]| names.iter().any(|name| product.contains(name));
+    Some(match version {
+        (9, 0) if is_any(&["MI210", "MI250"]) => "gfx90a",
+        (9, 0) if is_any(&["MI100"]) => "gfx908",
+        (9, 0) if is_any(&["MI50", "MI60", "Radeon VII"]) => "gfx906",
+        // gfx940 and gfx941 were never sold.
+        (9, 4) => "gfx942",
+        (9, 5) => "gfx950",
+        (11, 0) if is_any(&["RX 7900", "W7900"]) => "gfx1100",
+        (11, 0) if is_any(&["RX 7800 XT", "RX 7700 XT"]) => "gfx1101",
+        (11, 5) if is_any(&["8060S", "8050S"]) => "gfx1151",
+        (12, 0) if is_any(&["RX 9060"]) => "gfx1200",
+        (12, 0) if is_any(&["RX 9070", "R9700"]) => "gfx1201",
+        _ => return None,
+    })
+}

@@ -3,24 +3,9 @@
 use serde_json::{Map, Value};
 
 use crate::base::error::Result;
-use crate::formats::call_arguments;
+use crate::formats::call_arguments::{self, KEPT};
 use crate::formats::store::{NameCache, Names};
 use crate::storage::json::Cursor;
-
-/// Most others are addresses that differ from call to call, and would all have to stay in memory.
-const KEPT: [&str; 11] = [
-    "stream",
-    "hStream",
-    "event",
-    "startEvent",
-    "stopEvent",
-    "graphExec",
-    "flags",
-    "kind",
-    "sizeBytes",
-    "ptr",
-    "size",
-];
 
 #[derive(Default)]
 pub struct Arguments {
