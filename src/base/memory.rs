@@ -82,6 +82,15 @@ pub fn room_for_tree(text: &[u8]) -> Result<()> {
     if has_room { Ok(()) } else { Err(Error::out_of_memory()) }
 }
 
+/// The same for any library that may allocate this many bytes.
+#[inline]
+pub fn room_for(bytes: usize) -> Result<()> {
+    /// The reserve covers it.
+    const LITTLE: usize = 1 << 20;
+    let has_room = bytes <= LITTLE || reserve::cap().is_none() || reserve::has_room(bytes);
+    if has_room { Ok(()) } else { Err(Error::out_of_memory()) }
+}
+
 /// A count of small allocations, which cannot report a failure. Before each batch of them, it asks
 /// the allocator for far more, which can.
 #[derive(Default, Serialize, Deserialize)]

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::error::{Result, error};
 
 /// From one timestamp to another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Default, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Span {
     pub start: i64,
     pub end: i64,

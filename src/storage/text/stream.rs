@@ -66,16 +66,28 @@ impl<'a> Text<'a> {
         self.consumed += count;
     }
 
-    /// Moves past bytes that `peek` gave, and hands them over without a copy.
-    pub(super) fn take(&mut self, count: usize, into: &mut Vec<u8>) -> std::ops::Range<usize> {
-        let taken = self.consumed..self.consumed + count;
-        std::mem::swap(&mut self.buffer, into);
-        let rest = &into[taken.end..self.filled];
-        self.buffer.resize(self.buffer.len().max(rest.len()), 0);
-        self.buffer[..rest.len()].copy_from_slice(rest);
-        self.filled = rest.len();
-        (self.consumed, self.buffer_offset) = (0, self.buffer_offset + taken.end as u64);
-        taken
+    /// Goes on in another buffer, and leaves the former one in its place.
+    fn change_buffer(&mut self, other: &mut Vec<u8>) -> Result<()> {
+        let rest = &self.buffer[self.consumed..self.filled];
+        other.try_reserve(rest.len().saturating_sub(other.len()))?;
+        other.resize(other.len().max(rest.len()), 0);
+        other[..rest.len()].copy_from_slice(rest);
+        (self.buffer_offset, self.filled, self.consumed) = (self.offset(), rest.len(), 0);
+        std::mem::swap(&mut self.buffer, other);
+        Ok(())
+    }
+
+    /// Moves past as many bytes as `measure` finds, which are then at the start of `own`. They are
+    /// read straight into it, so that it stays in the cache of one thread.
+    pub(super) fn take(
+        &mut self,
+        own: &mut Vec<u8>,
+        measure: impl FnOnce(&mut Self) -> Result<usize>,
+    ) -> Result<usize> {
+        self.change_buffer(own)?;
+        let count = measure(self)?;
+        self.consume(count);
+        self.change_buffer(own).map(|()| count)
     }
 
     /// Reads until the buffer is filled to a length, or the text ends.
