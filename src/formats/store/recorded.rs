@@ -49,7 +49,7 @@ impl Recorded {
             Timing::Rounded
         } else if has_fault("mean_times") {
             Timing::Means
-        } else if !self.counters.is_empty() {
+        } else if !self.counters.is_empty() || has_fault("summed_counters") {
             Timing::UnderCounters
         } else {
             Timing::Normal

@@ -238,6 +238,25 @@ impl EventTables {
         Ok(())
     }
 
+    /// Gives GPU work that has no thread that of the call which launched it.
+    pub fn take_threads_from_launches(&mut self) -> Result<()> {
+        let mut threads = Vec::new();
+        self.for_each(Kind::Region, |call| {
+            let both = call.get(Field::Launch).zip(call.get(Field::Thread));
+            both.map_or(Ok(()), |both| threads.try_push(both))
+        })?;
+        threads.sort_unstable();
+        let thread_of =
+            |id: i64| Some(threads[threads.binary_search_by_key(&id, |it| it.0).ok()?].1);
+        Kind::GPU_WORK.into_iter().filter(|_| !threads.is_empty()).try_for_each(|kind| {
+            self.edit(kind, |work| {
+                let launcher = || thread_of(work.get(Field::Launch)?);
+                work.set(Field::Thread, work.get(Field::Thread).or_else(launcher));
+                Ok(())
+            })
+        })
+    }
+
     /// Drops the events of one kind that fail a test.
     pub fn retain(&mut self, kind: Kind, mut is_kept: impl FnMut(&Record) -> bool) -> Result<()> {
         let mut writer = EventWriter::default();

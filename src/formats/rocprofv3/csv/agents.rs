@@ -8,12 +8,9 @@ use crate::base::error::{Fault, Result};
 use crate::base::memory::Grow;
 use crate::base::text;
 use crate::base::workers::Workers;
+use crate::formats::gpu_numbers::{self, FIRST_CPU, FIRST_GPU};
 use crate::storage::csv::{Column, Row, Table};
 use crate::trace::source::recorded_agent::{RecordedAgent, is_figure};
-
-/// The keys of `GPU 0` and `CPU 0`. That of `Agent 4` is 4.
-const FIRST_GPU: i64 = 1 << 32;
-const FIRST_CPU: i64 = 2 << 32;
 
 const TEXT_PROPERTIES: [&str; 4] = ["name", "vendor_name", "product_name", "model_name"];
 
@@ -123,10 +120,5 @@ pub fn by_key(listed: &[RecordedAgent], gpus: &BTreeSet<i64>) -> BTreeMap<i64, R
             return agents;
         }
     }
-    let unlisted = |(&key, position): (&i64, i64)| {
-        let gpu =
-            Some(if (FIRST_GPU..FIRST_CPU).contains(&key) { key - FIRST_GPU } else { position });
-        (key, RecordedAgent { kind: Some("GPU".into()), gpu, ..RecordedAgent::default() })
-    };
-    gpus.iter().zip(0..).map(unlisted).collect()
+    gpu_numbers::unlisted(gpus, |_| None)
 }
