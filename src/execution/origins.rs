@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::captures::Captured;
 use super::gpu_work::Activity;
 use super::graphs::Graphs;
@@ -10,7 +12,7 @@ use super::operators::{Operation, Operators};
 use super::training::{Place, Places};
 use super::tree::NodeId;
 use crate::base::error::Result;
-use crate::trace::{LabelId, Reader};
+use crate::trace::{Field, Kind, LabelId, Query, Reader};
 
 /// What tells a kernel or a copy from others.
 #[derive(Clone, Copy)]
@@ -40,10 +42,14 @@ pub enum Origin<'a> {
     Unknown,
 }
 
+/// The operators that work names itself, by its launch, label and start.
+type Named = HashMap<(Option<i64>, LabelId, i64), Arc<Operation>>;
+
 pub struct Origins {
     pub launchers: Arc<Launchers>,
     pub graphs: Arc<Graphs>,
     pub operators: Operators,
+    named: Named,
     /// Read when the first is asked for, since they need the Python frames.
     places: Option<Places>,
 }
@@ -51,7 +57,17 @@ pub struct Origins {
 impl Origins {
     pub fn read(reader: &Reader) -> Result<Self> {
         let (launchers, graphs) = (Launchers::read(reader)?, Graphs::read(reader)?);
-        Ok(Self { launchers, graphs, operators: Operators::read(reader)?, places: None })
+        Ok(Self {
+            launchers,
+            graphs,
+            operators: Operators::read(reader)?,
+            named: named_operators(reader)?,
+            places: None,
+        })
+    }
+
+    fn named(&self, work: Piece) -> Option<&Arc<Operation>> {
+        self.named.get(&(work.launch_id, work.label, work.start))
     }
 
     /// `graphs` is its own, apart from it so that the result does not borrow it.
@@ -78,6 +94,9 @@ impl Origins {
 
     /// The name of the innermost operator.
     pub fn operator(&self, reader: &Reader, work: Piece) -> Result<Option<Arc<str>>> {
+        if let Some(operation) = self.named(work) {
+            return Ok(Some(operation.name.clone()));
+        }
         Ok(match self.origin(&self.graphs, reader, work)? {
             Origin::Launched(node) => {
                 let innermost = self.operators.nesting.around(node).next();
@@ -90,6 +109,9 @@ impl Origins {
 
     /// The same with its inputs, which take longer to read.
     pub fn operation(&mut self, reader: &Reader, work: Piece) -> Result<Option<Arc<Operation>>> {
+        if let Some(operation) = self.named(work) {
+            return Ok(Some(operation.clone()));
+        }
         match self.origin(&self.graphs, reader, work)? {
             Origin::Launched(node) => {
                 let innermost = self.operators.nesting.around(node).next();
@@ -115,4 +137,26 @@ impl Origins {
             unread => unread.insert(Places::read(reader)?).of(node),
         }
     }
+}
+
+fn named_operators(reader: &Reader) -> Result<Named> {
+    let (mut named, mut operations) = (Named::default(), HashMap::default());
+    for kind in Kind::GPU_WORK.into_iter().filter(|_| reader.process.info().work_names_operators) {
+        let query = Query::of(kind).with_launch_id(true).with(&[Field::OperatorLabel]).unwindowed();
+        let all = reader.events().collect(&query, |work| {
+            Ok(work
+                .get(Field::OperatorLabel)
+                .map(|it| ((work.launch_id(), work.label, work.span.start), it)))
+        })?;
+        named.try_reserve(all.len())?;
+        for (key, label) in all {
+            let name =
+                || reader.source.labels().get(label as LabelId).name.clone().unwrap_or_default();
+            let new =
+                || Arc::new(Operation { name: name(), shapes: None, types: None, arguments: None });
+            operations.try_reserve(1)?;
+            named.insert(key, operations.entry(label).or_insert_with(new).clone());
+        }
+    }
+    Ok(named)
 }

@@ -50,6 +50,13 @@ pub fn column(kind: Kind, field: Field) -> Wanted {
         (Field::LdsBytes, _) => Optional("group_segment_size"),
         (Field::ScratchBytes, _) => Optional("private_segment_size"),
         (Field::Vgprs | Field::AccumVgprs | Field::Sgprs, _) => Skipped,
-        (Field::Launch | Field::RegionLabel | Field::KernelLabel | Field::Flaws, _) => Skipped,
+        (
+            Field::Launch
+            | Field::RegionLabel
+            | Field::KernelLabel
+            | Field::OperatorLabel
+            | Field::Flaws,
+            _,
+        ) => Skipped,
     }
 }

@@ -44,6 +44,8 @@ pub enum Field {
     /// Of a launch call, the label of the kernel that it names. Only a recording that captures a
     /// graph has it, and no kernel need have that label.
     KernelLabel,
+    /// Of GPU work, the label of its operator, where the compiler names one.
+    OperatorLabel,
     /// One bit for each thing that is wrong with the event. The source knows what they mean.
     Flaws,
 }

@@ -15,7 +15,7 @@ use crate::base::sync::lock;
 use crate::trace::kernel_names::{Description, describe};
 use crate::trace::short_name;
 
-/// The domains that do not come from a category's name.
+/// The domains that analyses know.
 pub mod domain {
     pub const KERNELS: &str = "kernels";
     pub const COPIES: &str = "memory_copies";
@@ -25,6 +25,7 @@ pub mod domain {
     /// PyTorch's operators, and the Python frames around them.
     pub const OPERATORS: &str = "operators";
     pub const PYTHON: &str = "python";
+    pub const MPI: &str = "mpi";
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

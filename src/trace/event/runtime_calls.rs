@@ -118,11 +118,11 @@ impl HostSide {
     pub fn of(copy: &Label) -> Option<Self> {
         let name = copy.name.as_ref()?.to_ascii_lowercase().replace('_', "");
         let sides = [
-            (["hosttodevice", "htod"], Self::Source),
-            (["devicetohost", "dtoh"], Self::Destination),
-            (["hosttohost", "htoh"], Self::Both),
+            (["hosttodevice", "htod", "h2d"], Self::Source),
+            (["devicetohost", "dtoh", "d2h"], Self::Destination),
+            (["hosttohost", "htoh", "h2h"], Self::Both),
         ];
-        let is_named = |words: &[&str; 2]| words.iter().any(|word| name.contains(word));
+        let is_named = |words: &[&str; 3]| words.iter().any(|word| name.contains(word));
         sides.into_iter().find(|(words, _)| is_named(words)).map(|(_, side)| side)
     }
 }

@@ -32,6 +32,10 @@ pub struct ProcessInfo {
     pub excerpt: Option<Excerpt>,
     /// For formats that servers write their graph captures in.
     pub graph_use: GraphUse,
+    /// The marker that the program declared as that of its steps.
+    pub step_marker: Option<String>,
+    /// Whether its GPU work may have a `Field::OperatorLabel`.
+    pub work_names_operators: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -65,8 +65,15 @@ impl Steps {
     }
 
     fn by_default(reader: &Reader) -> Result<Self> {
-        let anchors =
+        let declared = reader
+            .process
+            .info()
+            .step_marker
+            .iter()
+            .map(|name| Anchor::exactly(Target::Marker, name));
+        let known =
             MARKERS.map(|pattern| Anchor { target: Target::Marker, pattern: pattern.into() });
+        let anchors = Vec::from_iter(declared.chain(known));
         let which = |label: &Label| anchors.iter().position(|anchor| anchor.matches(label));
         let marked = matches::sorted_out(reader, Target::Marker, &which)?;
         let mut best = None::<(usize, Self)>;
