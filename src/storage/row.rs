@@ -20,7 +20,7 @@ pub(super) enum Substitute {
 /// Where a scan finds each of the columns that it was asked for.
 pub(super) struct Projection {
     pub table: Arc<str>,
-    pub names: Vec<&'static str>,
+    pub names: Vec<Box<str>>,
     pub positions: Vec<usize>,
     pub substitutes: Vec<Substitute>,
 }
@@ -53,7 +53,7 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     /// The number of a column that the scan asked for. Too slow for a large table.
     pub fn column(&self, name: &str) -> usize {
-        let position = self.projection.names.iter().position(|wanted| *wanted == name);
+        let position = self.projection.names.iter().position(|wanted| **wanted == *name);
         position.expect("the scan asks for the column")
     }
 

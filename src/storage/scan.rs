@@ -30,7 +30,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn position(&self, column: &str) -> Option<usize> {
-        self.columns.names.iter().position(|name| **name == *column)
+        self.columns.names.iter().position(|name| name.eq_ignore_ascii_case(column))
     }
 }
 
@@ -39,6 +39,8 @@ impl Layout {
 pub enum Wanted {
     Required(&'static str),
     Optional(&'static str),
+    /// By its position, for a column whose name only the file knows.
+    At(usize),
     Skipped,
 }
 
@@ -79,10 +81,10 @@ impl Scan {
         let pages = pages.zip(layout.root);
         let mut selected = Vec::new();
         for column in wanted {
-            let name = if let Wanted::Required(name) | Wanted::Optional(name) = column {
-                name
-            } else {
-                ""
+            let name = match *column {
+                Wanted::Required(name) | Wanted::Optional(name) => name,
+                Wanted::At(position) => &layout.columns.names[position],
+                Wanted::Skipped => "",
             };
             let (position, substitute) = match layout.position(name).filter(|_| !name.is_empty()) {
                 None if matches!(column, Wanted::Required(_)) => bail!(
@@ -110,7 +112,7 @@ impl Scan {
                     )
                 }
             };
-            projection.names.push(name);
+            projection.names.push(name.into());
             projection.positions.push(position);
             projection.substitutes.push(substitute);
         }

@@ -50,8 +50,9 @@ impl Schema {
         let (Some(columns), Ok(root)) = (create_table::parse(sql), u32::try_from(*root)) else {
             return ask_sqlite(transaction, table).map(Some);
         };
-        let is_keyed_by_id =
-            columns.rowid_alias.is_some_and(|alias| &*columns.names[alias] == "id");
+        let is_keyed_by_id = columns
+            .rowid_alias
+            .is_some_and(|alias| columns.names[alias].eq_ignore_ascii_case("id"));
         Ok(Some(Layout { name: table.into(), columns, root: Some(root), is_keyed_by_id }))
     }
 }
@@ -59,11 +60,11 @@ impl Schema {
 fn ask_sqlite(transaction: &ReadTransaction, table: &str) -> Result<Layout> {
     let (db, schema) = (&transaction.lock.db, identifier(&transaction.lock.schema));
     let info = db.query(&format!("PRAGMA {schema}.table_xinfo({})", identifier(table)))?;
-    let column_name = |row: &Vec<Value>| {
-        row[1].text("a name").ok().flatten().unwrap_or_default().to_ascii_lowercase()
-    };
-    let is_keyed_by_id =
-        info.iter().any(|row| column_name(row) == "id" && row[5] == Value::Integer(1));
+    let column_name =
+        |row: &Vec<Value>| row[1].text("a name").ok().flatten().unwrap_or_default().to_string();
+    let is_keyed_by_id = info
+        .iter()
+        .any(|row| column_name(row).eq_ignore_ascii_case("id") && row[5] == Value::Integer(1));
     let names = info.iter().map(|row| column_name(row).into()).collect();
     let columns = Columns { names, rowid_alias: None, defaults: Vec::new() };
     Ok(Layout { name: table.into(), columns, root: None, is_keyed_by_id })

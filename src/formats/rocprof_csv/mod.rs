@@ -11,6 +11,7 @@ mod system;
 use std::path::Path;
 
 use self::layout::is_dispatch_header;
+pub use self::layout::split_instance;
 use self::processes::Processes;
 use self::system::System;
 use super::format::{Claim, Format};

@@ -130,7 +130,7 @@ impl<'a> Document<'a> {
     }
 
     /// Reads a value that is no larger than a record. `read` is called again if it ran out of text.
-    pub fn small<T>(&mut self, read: impl Fn(&mut Cursor) -> Result<T>) -> Result<T> {
+    pub fn small<T>(&mut self, mut read: impl FnMut(&mut Cursor) -> Result<T>) -> Result<T> {
         let mut wanted = 1;
         loop {
             let (bytes, is_at_end) = self.text.peek(wanted)?;

@@ -5,7 +5,7 @@
 
 /// The columns of a plain table, in the order of their fields.
 pub struct Columns {
-    /// In lower case.
+    /// As they are spelled. SQL ignores their letter case.
     pub names: Vec<Box<str>>,
     /// The column that is an alias of the rowid, whose field is always NULL.
     pub rowid_alias: Option<usize>,
@@ -54,7 +54,8 @@ fn tokens(mut sql: &str) -> impl Iterator<Item = &str> {
 }
 
 fn unquote(token: &str) -> &str {
-    token.trim_matches(['"', '\'', '`', '[', ']'])
+    let marks: &[char] = if token.starts_with('[') { &['[', ']'] } else { &['"', '\'', '`'] };
+    token.trim_matches(marks)
 }
 
 fn is_any(token: &str, words: &[&str]) -> bool {
@@ -115,6 +116,6 @@ fn add_definition(columns: &mut Columns, definition: &[&str]) -> Option<()> {
         }
         columns.defaults.push((position, unquote(value).into()));
     }
-    columns.names.push(unquote(name).to_ascii_lowercase().into());
+    columns.names.push(unquote(name).into());
     Some(())
 }
