@@ -24,6 +24,24 @@ const BLOCK_BYTES: u64 = 4096;
 /// It is closed with its last value.
 static CURRENT: Mutex<Weak<SpillFile>> = Mutex::new(Weak::new());
 
+/// It has no name, so it is gone when it is closed.
+pub fn temporary_file() -> io::Result<File> {
+    // As for SQLite's own temporary files, since /tmp is often in memory.
+    match std::env::var_os("TMPDIR").filter(|folder| !folder.is_empty()).map(PathBuf::from) {
+        Some(folder) => tempfile::tempfile_in(folder),
+        None => tempfile::tempfile_in("/var/tmp").or_else(|_| tempfile::tempfile()),
+    }
+}
+
+/// Fails unless this many bytes may be written at an offset.
+pub fn check_room(file: &File, start: u64, bytes: u64) -> io::Result<()> {
+    let disk = fstatvfs(file)?;
+    // A write past this limit would kill the host.
+    let is_allowed = getrlimit(Resource::Fsize).current.is_none_or(|it| start + bytes <= it);
+    let has_room = disk.f_bavail.saturating_mul(disk.f_frsize) > limits::SPARED_DISK + bytes;
+    if is_allowed && has_room { Ok(()) } else { Err(io::ErrorKind::StorageFull.into()) }
+}
+
 struct SpillFile {
     file: File,
     end: AtomicU64,
@@ -37,12 +55,7 @@ impl SpillFile {
         if let Some(file) = current.upgrade().filter(|file| file.is_ours()) {
             return Ok(file);
         }
-        // As for SQLite's own temporary files, since /tmp is often in memory.
-        let named = std::env::var_os("TMPDIR").filter(|folder| !folder.is_empty());
-        let file = match named.map(PathBuf::from) {
-            Some(folder) => tempfile::tempfile_in(folder),
-            None => tempfile::tempfile_in("/var/tmp").or_else(|_| tempfile::tempfile()),
-        }?;
+        let file = temporary_file()?;
         let file = Arc::new(Self { file, end: AtomicU64::new(0), process: std::process::id() });
         *current = Arc::downgrade(&file);
         Ok(file)
@@ -54,14 +67,7 @@ impl SpillFile {
 
     fn allot(&self, bytes: u64) -> io::Result<Range<u64>> {
         let start = self.end.fetch_add(bytes.next_multiple_of(BLOCK_BYTES), Relaxed);
-        let disk = fstatvfs(&self.file)?;
-        // A write past this limit would kill the host.
-        let is_allowed = getrlimit(Resource::Fsize).current.is_none_or(|it| start + bytes <= it);
-        let has_room = disk.f_bavail.saturating_mul(disk.f_frsize) > limits::SPARED_DISK + bytes;
-        match is_allowed && has_room {
-            true => Ok(start..start + bytes),
-            false => Err(io::ErrorKind::StorageFull.into()),
-        }
+        check_room(&self.file, start, bytes).map(|()| start..start + bytes)
     }
 }
 

@@ -60,12 +60,12 @@ impl Db {
 
     /// Opens a file to read. Nothing is read or locked yet.
     pub fn open_to_read(path: &Path) -> Result<Arc<Self>> {
-        Self::open(path, "")
+        Self::open(RawFile::open(path)?, path, "")
     }
 
     /// Opens a file with no locks, and with no journal or WAL file looked for.
-    pub fn open_immutable(path: &Path) -> Result<Arc<Self>> {
-        Self::open(path, "?immutable=1")
+    pub fn open_immutable(file: RawFile, path: &Path) -> Result<Arc<Self>> {
+        Self::open(file, path, "?immutable=1")
     }
 
     /// Opens an empty file to write, which is to become `path`. It can have no journal.
@@ -76,8 +76,8 @@ impl Db {
         })?
     }
 
-    fn open(path: &Path, query: &str) -> Result<Arc<Self>> {
-        let database = Arc::new(Guarded::new(RawFile::open(path)?));
+    fn open(file: RawFile, path: &Path, query: &str) -> Result<Arc<Self>> {
+        let database = Arc::new(Guarded::new(file));
         vfs::with_main(Main::Database(database.clone()), |layer| {
             Self::connect(&uri(path, query), SQLITE_OPEN_READONLY, Some(layer), Some(database))
         })?

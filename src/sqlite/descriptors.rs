@@ -152,12 +152,16 @@ impl Descriptor {
                 return Ok(Self(Some(waiting.swap_remove(at))));
             }
         }
-        let file = File::open(path)?;
+        Ok(Self::adopt(File::open(path)?, id))
+    }
+
+    /// `id` stands in if the file does not tell its own.
+    pub fn adopt(file: File, id: FileId) -> Self {
         let id = file.metadata().map_or(id, |metadata| (metadata.dev(), metadata.ino()));
-        if is_shared {
+        if !IS_APART.get() {
             lock(&TABLE).numbers.insert(file.as_raw_fd());
         }
-        Ok(Self(Some(Opened { file, id, process })))
+        Self(Some(Opened { file, id, process: std::process::id() }))
     }
 
     fn opened(&self) -> &Opened {

@@ -44,6 +44,11 @@ impl RawFile {
         Ok(Self(descriptor.map_err(cannot_open)?.into()))
     }
 
+    /// A temporary file of our own.
+    pub fn of_own(file: std::fs::File) -> Self {
+        Self(Descriptor::adopt(file, FileId::default()).into())
+    }
+
     pub fn id(&self) -> FileId {
         self.0.id()
     }

@@ -72,9 +72,11 @@ impl Database {
 impl FoundTables {
     /// Opens the tables again, provided that they are still there.
     pub fn open(&self, workers: &Arc<Workers>) -> Result<Tables> {
-        let transaction = ReadTransaction::open(&self.version.location, workers)?;
+        let transaction = self.version.begin(workers)?;
         let is_replaced = match &self.version.location {
-            Location::File(path) => file_id(path) != self.version.identity(),
+            Location::File(path) | Location::Gzipped(path) => {
+                file_id(path) != self.version.identity()
+            }
             Location::Attached(schema) => transaction.lock.db.path(schema) != self.version.path,
         };
         if is_replaced {

@@ -9,7 +9,7 @@ use super::handles::{open_pages, read_header};
 use super::pages::{self, Pages};
 use crate::base::error::Result;
 use crate::base::workers::Workers;
-use crate::sqlite::{Db, ReadLock};
+use crate::sqlite::{Db, RawFile, ReadLock};
 
 /// Where a database is.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -18,6 +18,8 @@ pub enum Location {
     Attached(String),
     /// An absolute path.
     File(PathBuf),
+    /// The same for a database that is gzipped.
+    Gzipped(PathBuf),
 }
 
 pub struct ReadTransaction {
@@ -46,7 +48,7 @@ impl ReadTransaction {
                 let watched = Some(transaction.lock.db.data_version(schema));
                 return Ok(Self { watched, ..transaction });
             }
-            Location::File(path) => path,
+            Location::File(path) | Location::Gzipped(path) => path,
         };
         let db = Db::open_to_read(path)?;
         let header = db.database().and_then(|database| read_header(&database.file));
@@ -59,7 +61,12 @@ impl ReadTransaction {
 
     /// A file as it lies on the disk, without its locks, journal or write-ahead log.
     pub fn unlocked(path: &Path) -> Result<Self> {
-        Self::begin(Db::open_immutable(path)?, "main", false)
+        Self::of_copy(RawFile::open(path)?, path)
+    }
+
+    /// The same for a file that stands in for the one at `path`.
+    pub(super) fn of_copy(file: RawFile, path: &Path) -> Result<Self> {
+        Self::begin(Db::open_immutable(file, path)?, "main", false)
     }
 
     fn begin(db: Arc<Db>, schema: &str, is_locked: bool) -> Result<Self> {

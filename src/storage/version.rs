@@ -2,14 +2,16 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, SystemTime};
 
-use super::transaction::{Location, wal_path};
+use super::transaction::{Location, ReadTransaction, wal_path};
+use super::unpacking::unpack;
 use crate::base::error::{Error, Result, error};
 use crate::base::text;
 use crate::base::workers::Workers;
-use crate::sqlite::{Db, FileId};
+use crate::sqlite::{Db, FileId, RawFile};
 
 /// What changes when a file does.
 #[derive(Clone, PartialEq)]
@@ -49,12 +51,14 @@ pub struct FileVersion {
     stamp: Option<Stamp>,
     /// False if the content may change without a change to the stamp.
     is_stamp_enough: bool,
+    /// The content of a gzipped database, once it is asked for.
+    unpacked: OnceLock<RawFile>,
 }
 
 impl FileVersion {
     pub fn now(location: &Location, workers: &Workers) -> Result<Self> {
         let (path, stamp) = match location {
-            Location::File(path) => {
+            Location::File(path) | Location::Gzipped(path) => {
                 let stamp = Stamp::of(path).map_err(|error| error.within(text::quote_path(path)));
                 (Some(path.clone()), Some(stamp?))
             }
@@ -74,7 +78,24 @@ impl FileVersion {
             is_stamp_enough: !is_logged && stamp.as_ref().is_some_and(Stamp::is_settled),
             path,
             stamp,
+            unpacked: OnceLock::new(),
         })
+    }
+
+    /// Unpacks a gzipped database, for `begin` to read. An error names the file.
+    pub fn unpack(&self, workers: &Workers) -> Result<()> {
+        if let Location::Gzipped(path) = &self.location {
+            _ = self.unpacked.set(unpack(path, workers)?);
+        }
+        Ok(())
+    }
+
+    /// Starts to read it as a database.
+    pub fn begin(&self, workers: &Workers) -> Result<ReadTransaction> {
+        match self.unpacked.get().zip(self.path.as_deref()) {
+            Some((file, path)) => ReadTransaction::of_copy(file.clone(), path),
+            None => ReadTransaction::open(&self.location, workers),
+        }
     }
 
     /// Whether a later version is sure to have the same content.
@@ -100,7 +121,9 @@ impl FileVersion {
     /// What a message calls it.
     pub fn title(&self) -> String {
         match (&self.location, &self.path) {
-            (Location::File(path), _) | (_, Some(path)) => text::quote_path(path),
+            (Location::File(path) | Location::Gzipped(path), _) | (_, Some(path)) => {
+                text::quote_path(path)
+            }
             (Location::Attached(schema), None) => format!("database {}", text::quote(schema)),
         }
     }

@@ -62,8 +62,12 @@ impl FileCache {
             self.captures.clear();
         }
         let known = |candidate| {
-            let Candidate { path, .. } = &candidate;
-            let location = Location::File(path.clone());
+            let Candidate { path, is_unpacked, .. } = &candidate;
+            let location = if *is_unpacked {
+                Location::Gzipped(path.clone())
+            } else {
+                Location::File(path.clone())
+            };
             (self.files.borrow().get(&location).cloned(), location, candidate)
         };
         let candidates: Vec<_> = candidates.iter().cloned().map(known).collect();

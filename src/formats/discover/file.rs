@@ -50,6 +50,7 @@ impl InspectedFile {
         if let Some(known) = known.filter(is_current) {
             return Ok(known.clone());
         }
+        version.unpack(workers)?;
         let content = read(&version, workers).map_err(|error| error.within(version.title()))?;
         Ok(Arc::new(Self { version, content }))
     }
@@ -66,7 +67,7 @@ fn read(version: &Arc<FileVersion>, workers: &Arc<Workers>) -> Result<Content> {
     {
         return Ok(content);
     }
-    let transaction = ReadTransaction::open(&version.location, workers)?;
+    let transaction = version.begin(workers)?;
     let database = Database::new(version, transaction, workers)?;
     Ok(match format_of(&database.schema) {
         Some(listed) => {
@@ -96,7 +97,7 @@ fn read_text(path: &Path) -> Result<Content> {
     }
     let claim =
         |listed: Listed| Some(Content::Text(listed, listed.format.claims_text(path, &head)?));
-    let unknown = || Content::NonTrace(NonTrace::of_text(path, &head, is_gzipped));
+    let unknown = || Content::NonTrace(NonTrace::of_text(&head, is_gzipped));
     Ok(formats().find_map(claim).unwrap_or_else(unknown))
 }
 

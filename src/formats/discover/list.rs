@@ -3,12 +3,15 @@
 use std::path::Path;
 
 use crate::formats::format::Format;
+use crate::formats::perfetto::Perfetto;
 use crate::formats::pytorch::Pytorch;
 use crate::formats::rocpd::Rocpd;
 use crate::formats::rocprof_csv::{RocprofCompute, RocprofCsv};
+use crate::formats::rocprof_db::RocprofDb;
 use crate::formats::rocprofv3::csv::Rocprofv3Csv;
 use crate::formats::rocprofv3::json::Rocprofv3Json;
 use crate::formats::rpd::Rpd;
+use crate::formats::xplane::Xplane;
 
 /// A folder gives only the first group that it holds. Within a group, a set of files that is in
 /// several formats is read in the first.
@@ -19,10 +22,13 @@ pub static FORMATS: &[&[&dyn Format]] = &[
     &[&Rpd],
     &[&Pytorch],
     &[&RocprofCsv],
+    &[&Perfetto],
+    &[&Xplane],
+    &[&RocprofDb],
 ];
 
-pub const FORMAT_NAMES: &str = "rocpd, rocprofv3's CSV and JSON, PyTorch's JSON, rpd, rocprof's \
-    CSV and rocprof-compute workloads";
+pub const FORMAT_NAMES: &str = "rocpd, rocprofv3's CSV and JSON, PyTorch's JSON, rpd, Perfetto, JAX's \
+    .xplane.pb, rocprof's CSV, database and JSON, and rocprof-compute workloads";
 
 /// A format, with its place in the list.
 #[derive(Clone, Copy)]

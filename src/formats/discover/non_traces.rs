@@ -27,11 +27,8 @@ pub enum NonTrace {
     GzippedDatabase,
     Export,
     Timeline,
-    /// Its database or its JSON.
-    RocprofV1(&'static str),
-    Perfetto,
-    /// Its protocol buffer or its JSON.
-    Jax(&'static str),
+    /// JAX's summary of its profile for Chrome.
+    JaxJson,
     ChromeTrace,
     /// The statistics of a thread trace, which are read with whichever format wins.
     Instructions,
@@ -57,9 +54,7 @@ const PACKINGS: [(usize, &[u8], &str); 7] = [
 
 impl NonTrace {
     pub fn of_database(schema: &Schema) -> Self {
-        if ["KERN", "HIP", "HSA"].iter().any(|table| schema.has(table)) {
-            Self::RocprofV1("results database")
-        } else if schema.has("export_info") {
+        if schema.has("export_info") {
             Self::Export
         } else if schema.tables().next().is_none() {
             Self::EmptyDatabase
@@ -76,26 +71,17 @@ impl NonTrace {
         packing.map(|(.., what)| Self::Packed(what)).or(database)
     }
 
-    pub fn of_text(path: &Path, head: &[u8], is_gzipped: bool) -> Self {
+    pub fn of_text(head: &[u8], is_gzipped: bool) -> Self {
         let has = |part: &str| memmem::find(head, part.as_bytes()).is_some();
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let is_named = |ending: &str| name.trim_end_matches(".gz").ends_with(ending);
-        // Both protocol buffers start with their first field's tag, which is a line feed.
-        let is_protobuf = head.starts_with(b"\n") && head.iter().take(256).any(|it| *it < b'\t');
         let has_planes = || has("/host:") || has("/device:");
         match head.trim_ascii() {
             [] if is_gzipped => Self::BrokenGzip,
             [] => Self::Empty,
             [0, 0, ..] | [0] => Self::Zeros,
             [_, 0, _, 0, _, 0, ..] | [0, _, 0, _, 0, _, ..] => Self::Utf16,
-            _ if is_named(".xplane.pb") || (is_protobuf && has_planes()) => Self::Jax(".xplane.pb"),
-            _ if is_named(".pftrace") || is_protobuf => Self::Perfetto,
             _ if Header::find(head, thread_trace::is_statistics).is_some() => Self::Instructions,
             _ if head.starts_with(b"{\"rocprofSqliteTimeline\"") => Self::Timeline,
-            _ if has("\"traceEvents\"") && has_planes() => Self::Jax("Chrome JSON"),
-            _ if has("\"traceEvents\"") && has("\"sort_index\"") && has("[{}") => {
-                Self::RocprofV1("results JSON")
-            }
+            _ if has("\"traceEvents\"") && has_planes() => Self::JaxJson,
             _ if is_cut(head) => Self::Cut,
             _ if has("\"traceEvents\"") => Self::ChromeTrace,
             _ => missing_column(head).map_or(Self::Unknown, Self::LacksColumn),
@@ -111,7 +97,7 @@ impl NonTrace {
     /// Whether it is whole, and so no damaged trace, whatever its name.
     pub fn is_foreign(&self) -> bool {
         use NonTrace::*;
-        matches!(self, Database(_) | Export | Timeline | RocprofV1(_) | Perfetto | Jax(_))
+        matches!(self, Database(_) | Export | Timeline | JaxJson)
     }
 
     /// Whether a folder's status names it, even if its name is not that of a trace.
@@ -133,7 +119,7 @@ impl NonTrace {
                 format!("a database with no rocpd or rpd tables (it has {tables})")
             }
             Self::GzippedDatabase => {
-                "a gzipped database; unpack it with gunzip, and open that".into()
+                "a gzipped database, which a folder gives only if it holds no other trace; name it to open it".into()
             }
             Self::Export => {
                 "a file from rocprof_export; query its tables directly, or give it to rocprof_diff"
@@ -141,21 +127,12 @@ impl NonTrace {
             }
             Self::Instructions => "the statistics of a thread trace".into(),
             Self::Timeline => "a file from rocprof_export_timeline; open it in Perfetto".into(),
-            Self::RocprofV1(form) => {
-                let csv = path.with_extension("csv");
-                let advice = match csv.is_file() {
-                    true => format!("open {}, which has the same run", text::quote_path(&csv)),
-                    false => "record with rocprofv3 --runtime-trace instead".into(),
-                };
-                format!("a rocprof v1 {form}, which is not read; {advice}")
+            Self::JaxJson => {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let twin = name.split_once(".trace.json").map(|(host, _)| path.with_file_name(format!("{host}.xplane.pb")));
+                let twin = twin.filter(|twin| twin.is_file()).map_or("the .xplane.pb that was written beside it".into(), |it| text::quote_path(&it));
+                format!("JAX's excerpt of a profile for Chrome; open {twin}, which has the whole run")
             }
-            Self::Perfetto => "a Perfetto trace, which is not read; record with rocprofv3 \
-                --output-format rocpd, or under rocprof-sys with ROCPROFSYS_USE_ROCPD=ON"
-                .into(),
-            Self::Jax(form) => format!(
-                "a profile of JAX or XLA ({form}), which is not read; open it in XProf, or run the \
-                 program under rocprofv3 --runtime-trace"
-            ),
             Self::ChromeTrace => "a Chrome trace with none of the keys or events of PyTorch's \
                 profiler; open it in Perfetto, or give the profiler's own file"
                 .into(),

@@ -20,7 +20,6 @@ use crate::base::workers::Workers;
 use crate::formats::thread_trace;
 use crate::sqlite::Db;
 use crate::trace::reader::duplicates::distinct;
-use crate::trace::reader::passes::pass_of;
 use crate::trace::{Process, Trace};
 
 /// Files that were chosen once, and are looked at again for each query.
@@ -84,8 +83,7 @@ impl FileCache {
         let mut found = Vec::new();
         for schema in workers.host::<Db>().schemas()? {
             let file = self.inspect_attached(schema, workers)?;
-            let (path, pass) = (file.path().into(), pass_of(file.path()));
-            found.push(Found { file, candidate: Candidate { path, pass, is_named: false } });
+            found.push(Found { candidate: Candidate::at(file.path().into()), file });
         }
         let Sorted { sets, passed_over, .. } = sets::sort(found)?;
         let files = Files { passed_over, ..Files::default() };
@@ -99,6 +97,7 @@ impl FileCache {
             let Search { found, capture_homes, thread_traces, .. } = paths::candidates(path)?;
             let mut found = self.inspect(&found, workers)?;
             let has_thread_traces = files.add_thread_traces(thread_traces, &mut found);
+            self.unpack_databases(path, &mut found, &mut files, workers)?;
             let beside = self.inspect(&neighbours(&found), workers)?;
             let sets: BTreeSet<_> = found.iter().filter_map(Found::set).collect();
             let is_member = |found: &Found| found.set().is_some_and(|set| sets.contains(&set));
@@ -115,6 +114,38 @@ impl FileCache {
         let folders: BTreeSet<_> = processes.iter().filter_map(|it| it.path()?.parent()).collect();
         folders.into_iter().for_each(|folder| files.captures.look_in(folder));
         Ok((self.trace(&files, processes, workers)?, files))
+    }
+
+    /// Looks into the gzipped databases that were named, or that have no other trace beside them.
+    fn unpack_databases(
+        &self,
+        path: &str,
+        found: &mut Vec<Found>,
+        files: &mut Files,
+        workers: &Arc<Workers>,
+    ) -> Result<()> {
+        let has_other = found.iter().any(|it| match &it.file.content {
+            Content::Text(_, claim) => claim.has_events,
+            content => matches!(content, Content::Database(..)),
+        });
+        let is_packed =
+            |it: &Found| matches!(it.file.content, Content::NonTrace(NonTrace::GzippedDatabase));
+        let chosen =
+            found.extract_if(.., |it| is_packed(it) && (it.candidate.is_named || !has_other));
+        let chosen =
+            Vec::from_iter(chosen.map(|it| Candidate { is_unpacked: true, ..it.candidate }));
+        found.extend(self.inspect(&chosen, workers)?);
+        // Unless it is a copy of a file that is read, it may be a rank of the run.
+        let is_copy = |it: &Found| it.file.path().with_extension("").is_file();
+        let left = Vec::from_iter(found.iter().filter(|it| is_packed(it) && !is_copy(it)));
+        files.other_formats.extend(left.first().map(|first| {
+            let (count, example) = (
+                text::counted(left.len() as u64, "gzipped database"),
+                text::quote_path(first.file.path()),
+            );
+            format!("{} also holds {count}, such as {example}", text::quote_path(Path::new(path)))
+        }));
+        Ok(())
     }
 
     /// The traces in some files, as they are now.
@@ -201,6 +232,5 @@ fn neighbours(found: &[Found]) -> Vec<Candidate> {
     }
     let known: BTreeSet<_> = found.iter().map(|found| found.file.path()).collect();
     let paths = folders.iter().flat_map(|(folder, prefixes)| paths::siblings(folder, prefixes));
-    let candidate = |path: PathBuf| Candidate { pass: pass_of(&path), path, is_named: false };
-    paths.filter(|path| !known.contains(path.as_path())).map(candidate).collect()
+    paths.filter(|path| !known.contains(path.as_path())).map(Candidate::at).collect()
 }

@@ -26,6 +26,15 @@ pub struct Candidate {
     pub pass: Option<i64>,
     /// Whether the user or a package's index named this very file, so that it must be a trace.
     pub is_named: bool,
+    /// Whether it is a gzipped database that was chosen to be unpacked.
+    pub is_unpacked: bool,
+}
+
+impl Candidate {
+    /// A file that was only come upon.
+    pub fn at(path: PathBuf) -> Self {
+        Self { pass: pass_of(&path), path, is_named: false, is_unpacked: false }
+    }
 }
 
 #[derive(Default)]
@@ -195,7 +204,11 @@ impl Search {
         if !real.is_file() {
             bail!("expected {} to be a file", text::quote_path(path));
         }
-        self.found.push(Candidate { pass: pass_of(path).or(pass_of(&real)), path: real, is_named });
+        self.found.push(Candidate {
+            pass: pass_of(path).or(pass_of(&real)),
+            is_named,
+            ..Candidate::at(real)
+        });
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Sorting files into the sets that are read together, and those that are no trace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -111,6 +111,7 @@ pub fn sort(mut found: Vec<Found>) -> Result<Sorted> {
         });
         sorted.sets.push(set);
     }
+    sorted.drop_twins_of_databases();
     sorted.sets.sort_by_key(|set| set.listed.group);
     let sets = sorted.sets.iter().filter(|_| !others.is_empty());
     let lookalikes = Lookalikes::of(
@@ -121,6 +122,25 @@ pub fn sort(mut found: Vec<Found>) -> Result<Sorted> {
 }
 
 impl Sorted {
+    /// A format that has both writes its text from its database, under the same stem.
+    fn drop_twins_of_databases(&mut self) {
+        let key = |set: &FileSet| {
+            let path = set.files[0].file.path();
+            let is_gzipped = path.extension().is_some_and(|it| it == "gz");
+            (
+                set.listed.group,
+                if is_gzipped { path.with_extension("") } else { path.into() }.with_extension(""),
+            )
+        };
+        let is_text = |set: &FileSet| matches!(set.files[0].file.content, Content::Text(..));
+        let databases: BTreeSet<_> =
+            self.sets.iter().filter(|set| !is_text(set)).map(key).collect();
+        for twin in self.sets.extract_if(.., |set| is_text(set) && databases.contains(&key(set))) {
+            let path = text::quote_path(twin.files[0].file.path());
+            self.passed_over.push(format!("{path} is the same run as the database beside it"));
+        }
+    }
+
     fn pass_over(&mut self, Found { file, candidate }: &Found, traces: &Lookalikes) -> Result<()> {
         let path = file.path();
         let other = if let Content::NonTrace(other) = &file.content { Some(other) } else { None };
