@@ -78,7 +78,11 @@ fn limit(parts: Parts, host_wait: f64, work: &Work) -> String {
         let during = busiest.map_or(String::new(), |it| {
             format!(", mostly while the host is in {}", text::shorten_name(&it.name, 70))
         });
-        let limit = if 2.0 * host_wait >= parts.idle {
+        let in_mpi =
+            work.host.iter().filter(|it| it.name.starts_with("MPI_")).map(|it| it.total_ns);
+        let limit = if 2.0 * in_mpi.sum::<f64>() >= parts.idle.max(1.0) {
+            "limited by communication"
+        } else if 2.0 * host_wait >= parts.idle {
             "limited by the host"
         } else {
             "not limited by its kernels"

@@ -17,6 +17,8 @@ pub const LONGEST_LAUNCH_NS: i128 = 250_000;
 pub enum Cause {
     Loading,
     Stall,
+    /// MPI's calls.
+    Messages,
     Allocator,
     Call(LabelId),
     /// Short gaps that nothing else explains.

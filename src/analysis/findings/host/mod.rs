@@ -3,6 +3,7 @@
 mod blame;
 mod blockers;
 mod blocking;
+mod messages;
 mod places;
 mod rules;
 mod stalls;
@@ -15,7 +16,7 @@ pub use self::start::{profiler_overhead, slow_start};
 use super::evidence::Evidence;
 use super::rule::Finding;
 use crate::base::error::Result;
-use crate::base::memory::try_collect;
+use crate::base::memory::{Grow, try_collect};
 use crate::execution::tree::Tree;
 use crate::trace::Reader;
 
@@ -41,6 +42,7 @@ pub fn findings(reader: &Reader, evidence: &Evidence) -> Result<Vec<Finding>> {
         let stall = stalls::find(evidence, &tree, gpu, gaps, &loads)?;
         let mut claims = try_collect(loading.iter().map(|id| (tree[*id].span, Cause::Loading)))?;
         claims.extend(stall.iter().flat_map(|it| &it.spans).map(|span| (*span, Cause::Stall)));
+        claims.try_append(messages::calls(&tree)?)?;
         let blockers = blockers::find(evidence, gpu, &claims)?;
         let calls =
             blockers.iter().flat_map(|(cause, it)| it.calls.iter().map(|call| (call.span, *cause)));
@@ -48,6 +50,7 @@ pub fn findings(reader: &Reader, evidence: &Evidence) -> Result<Vec<Finding>> {
         let mut case = Case { reader, evidence, gpu, blame, places: Places::new(reader, &tree) };
         found.extend(case.data_loading(&tree, &loading)?);
         found.extend(stall.map(|stall| case.periodic_stall(&stall)).transpose()?);
+        found.extend(case.host_communication()?);
         found.extend(case.blocking(&blockers)?);
         found.extend(case.launch_bound());
         found.extend(case.waiting_for_host(&tree)?);

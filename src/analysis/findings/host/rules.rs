@@ -169,6 +169,11 @@ impl Case<'_> {
             "Capture the step in a HIP or CUDA graph, as torch.compile(mode=\"reduce-overhead\") does, \
              or launch fewer and larger kernels: fuse operators, or raise the batch size.",
         );
+        static COMPILED: Rule = Rule::advice(
+            "launch_bound",
+            "Put the whole step under one jax.jit, and a loop of steps under jax.lax.scan, so that \
+             XLA fuses it and launches it as one graph, or raise the batch size.",
+        );
         let (cost, count) =
             (self.blame.time(Cause::Launching), self.blame.gaps(Cause::Launching).len());
         let clip = |gap: &HostGap<i64>| gap.span.clip(self.evidence.focus.span).length();
@@ -187,7 +192,8 @@ impl Case<'_> {
             counted(count as u64, "gap"),
             time(cost / count as i128)
         );
-        Some(self.finding(&RULE, None, cost, detail, vec![Target::all(Class::Launches)]))
+        let rule = if self.reader.process.info().work_names_operators { &COMPILED } else { &RULE };
+        Some(self.finding(rule, None, cost, detail, vec![Target::all(Class::Launches)]))
     }
 
     /// What no other rule explains, for 5% of the wall time or of the steps.
