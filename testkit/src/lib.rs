@@ -4,6 +4,8 @@ mod builder;
 mod host;
 pub mod job;
 pub mod llm;
+pub mod perfetto;
+pub mod protobuf;
 pub mod sampled;
 pub mod seeds;
 mod shell;

@@ -23,28 +23,33 @@ fn write_seeds(folder: &Path) -> std::io::Result<()> {
         let _ = std::fs::remove_file(folder.join(name));
         trace.write(folder.join(name));
     }
-    let texts =
-        [("seed_kernel_trace.csv", Format::Rocprofv3Csv, 10), ("seed.json", Format::Pytorch, 100)];
+    let texts = [
+        ("seed_kernel_trace.csv", Format::Rocprofv3Csv, 10),
+        ("seed.json", Format::Pytorch, 100),
+        ("seed.pftrace", Format::Pftrace, 10),
+    ];
     for (name, format, steps) in texts {
         let job = Job::from(samples::training(0, steps, false));
-        std::fs::write(folder.join(name), &job.texts(format)[0].1)?;
+        std::fs::write(folder.join(name), &job.files(format)[0].1)?;
     }
     Ok(())
 }
 
-/// For each text format, a folder of inputs as `fuzz::trace_files` takes them: the first process's
+const SEPARATOR: &[u8] = b"\x0cNEXT\x0c";
+
+/// For each format that is no database, a folder of inputs as `fuzz::trace_files` takes them: the first process's
 /// files one by one, and together.
 fn write_corpus(folder: &Path) -> std::io::Result<()> {
-    for format in Format::texts() {
+    for format in Format::ALL.into_iter().filter(|format| !format.is_database()) {
         let corpus = folder.join(format.name().replace('-', "_"));
         std::fs::create_dir_all(&corpus)?;
-        let mut files = samples::small().texts(format);
+        let mut files = samples::small().files(format);
         files.truncate(files.len().div_ceil(2));
-        let file = |(path, text): &(String, String)| {
-            format!("{}\n{text}", path.rsplit('/').next().unwrap_or(path))
+        let file = |(path, bytes): &(String, Vec<u8>)| {
+            [path.rsplit('/').next().unwrap_or(path).as_bytes(), b"\n", bytes].concat()
         };
         let mut inputs: Vec<_> = files.iter().map(file).collect();
-        inputs.push(inputs.join("\x0c"));
+        inputs.push(inputs.join(SEPARATOR));
         for (index, input) in inputs.iter().enumerate() {
             std::fs::write(corpus.join(format!("{format:?}{index}")), input)?;
         }

@@ -3,14 +3,17 @@
 //! A format leaves out what its profiler does not record.
 
 mod details;
+mod perfetto;
 mod process;
 mod pytorch;
 mod rocpd;
 mod rocprof;
+mod rocprof_db;
 mod rocprofv3_csv;
 mod rocprofv3_json;
 mod rpd;
 pub mod samples;
+mod xplane;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -34,11 +37,16 @@ pub enum Format {
     Pytorch,
     RocprofV1,
     RocprofV2,
+    Pftrace,
+    RocprofSys,
+    Xplane,
+    RocprofDb,
+    RocprofJson,
 }
 
 impl Format {
     /// In the order in which a folder prefers them.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 15] = [
         Self::Rocpd,
         Self::ComputeWide,
         Self::ComputeLong,
@@ -49,6 +57,11 @@ impl Format {
         Self::Pytorch,
         Self::RocprofV1,
         Self::RocprofV2,
+        Self::Pftrace,
+        Self::RocprofSys,
+        Self::Xplane,
+        Self::RocprofDb,
+        Self::RocprofJson,
     ];
 
     pub fn texts() -> impl Iterator<Item = Self> {
@@ -56,13 +69,21 @@ impl Format {
     }
 
     pub fn is_text(self) -> bool {
-        !matches!(self, Self::Rocpd | Self::Rpd2 | Self::Rpd3 | Self::RpdSdk)
+        !self.is_database() && !self.is_protobuf()
+    }
+
+    pub fn is_database(self) -> bool {
+        matches!(self, Self::Rocpd | Self::Rpd2 | Self::Rpd3 | Self::RpdSdk | Self::RocprofDb)
+    }
+
+    pub fn is_protobuf(self) -> bool {
+        matches!(self, Self::Pftrace | Self::RocprofSys | Self::Xplane)
     }
 
     /// What its profiler adds to a kernel's name.
     pub fn kernel_suffix(self) -> &'static str {
         match self {
-            Self::RocprofV1 => " [clone .kd]",
+            Self::RocprofV1 | Self::Pftrace | Self::RocprofSys => " [clone .kd]",
             Self::RocprofV2 => " (.kd)",
             _ => "",
         }
@@ -78,12 +99,16 @@ impl Format {
             Self::Rpd2 | Self::Rpd3 | Self::RpdSdk => "rpd",
             Self::Pytorch => "pytorch",
             Self::RocprofV1 | Self::RocprofV2 => "rocprof-csv",
+            Self::Pftrace | Self::RocprofSys => "perfetto",
+            Self::Xplane => "xplane",
+            Self::RocprofDb | Self::RocprofJson => "rocprof-db",
         }
     }
 }
 
 /// A file's path within the job's folder, and its text.
 pub type TextFile = (String, String);
+pub type File = (String, Vec<u8>);
 
 #[derive(Clone)]
 pub struct Job {
@@ -123,9 +148,19 @@ impl Job {
             Format::Pytorch => pytorch::files(&self.processes),
             Format::RocprofV1 => rocprof::v1(&self.processes),
             Format::RocprofV2 => each(rocprof::v2),
-            Format::Rocpd | Format::Rpd2 | Format::Rpd3 | Format::RpdSdk => {
-                panic!("{format:?} is a database")
-            }
+            Format::RocprofJson => rocprof_db::json(&self.processes),
+            _ => panic!("{format:?} is no text"),
+        }
+    }
+
+    /// The same for any format that is no database.
+    pub fn files(&self, format: Format) -> Vec<File> {
+        let each = |file: fn(&Process) -> File| self.processes.iter().map(file).collect();
+        match format {
+            Format::Pftrace => each(perfetto::rocprofv3),
+            Format::RocprofSys => each(perfetto::rocprof_sys),
+            Format::Xplane => each(xplane::file),
+            _ => self.texts(format).into_iter().map(|(name, text)| (name, text.into())).collect(),
         }
     }
 
@@ -138,17 +173,27 @@ impl Job {
             Format::Rpd2 | Format::Rpd3 | Format::RpdSdk => {
                 vec![rpd::write(&self.processes, format, folder)]
             }
-            _ => {
-                let save = |(name, text): TextFile| save(folder.join(name), text.as_bytes());
-                self.texts(format).into_iter().map(save).collect()
-            }
+            Format::RocprofDb => vec![rocprof_db::database(&self.processes, folder)],
+            _ => self
+                .files(format)
+                .into_iter()
+                .map(|(name, bytes)| save(folder.join(name), &bytes))
+                .collect(),
         }
     }
 
-    /// The same for a text format, with every file gzipped.
+    /// The same, with every file gzipped.
+    #[allow(clippy::disallowed_methods, reason = "nothing has locked the files")]
     pub fn write_gzipped(&self, format: Format, folder: impl AsRef<Path>) -> Vec<PathBuf> {
-        let save = |(name, text): TextFile| save(folder.as_ref().join(name + ".gz"), &gzip(text));
-        self.texts(format).into_iter().map(save).collect()
+        let pack = |path: PathBuf| {
+            let bytes =
+                std::fs::read(&path).and_then(|bytes| std::fs::remove_file(&path).map(|()| bytes));
+            save(
+                format!("{}.gz", path.display()).into(),
+                &gzip(bytes.expect("it was just written")),
+            )
+        };
+        self.write(format, folder).into_iter().map(pack).collect()
     }
 }
 
