@@ -89,7 +89,7 @@ pub fn bound(text: &str) {
 
 /// Parses the files that a format claims as one set. Every event must then have a label.
 ///
-/// Form feeds separate the files, and the first line of each is its name.
+/// `NEXT` between form feeds separates the files, and the first line of each is its name.
 pub fn trace_files(format: &str, input: &[u8]) {
     let format = formats().find(|listed| listed.format.name() == format).expect("a format").format;
     let file = |part: &[u8]| {
@@ -98,7 +98,11 @@ pub fn trace_files(format: &str, input: &[u8]) {
         let claim = format.claims_text(&file.path, &file.head().expect("it is in memory").0)?;
         Some((file, claim.prefix))
     };
-    let mut claimed: Vec<_> = input.split(|byte| *byte == b'\x0c').filter_map(file).collect();
+    const SEPARATOR: &[u8] = b"\x0cNEXT\x0c";
+    let ends = memchr::memmem::find_iter(input, SEPARATOR).chain([input.len()]);
+    let parts = ends
+        .scan(0, |start, end| Some(&input[std::mem::replace(start, end + SEPARATOR.len())..end]));
+    let mut claimed: Vec<_> = parts.filter_map(file).collect();
     let Some((_, prefix)) = claimed.first().cloned() else { return };
     claimed.retain(|(_, own)| *own == prefix);
     claimed.truncate(if prefix.is_some() { usize::MAX } else { 1 });

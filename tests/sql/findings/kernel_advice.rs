@@ -83,7 +83,7 @@ fn eight_kernels_may_share_a_real_shape() {
         let (host, _folder) = ran(format, (0..8).map(kernel));
         assert_rows!(host, "SELECT DISTINCT workgroups FROM rocprof_occupancy", [[workgroups]]);
         // The others do not record the GPU's size.
-        if ![Rpd2, Rpd3, RocprofV1, RocprofV2].contains(&format) {
+        if !["rpd", "rocprof-csv", "rocprof-db", "perfetto"].contains(&format.name()) {
             assert_rows!(host, "SELECT DISTINCT rule FROM rocprof_findings", [["small_grid"]]);
         }
     }

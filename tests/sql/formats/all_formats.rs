@@ -8,14 +8,27 @@ use rocprof_testkit::job::{Job, Kernel, Process};
 
 use crate::support::*;
 
-const ROCPROFV3: [Format; 3] = [Rocpd, Rocprofv3Csv, Rocprofv3Json];
+/// Those that record RCCL's calls.
+const ON_SDK: [Format; 5] = [Rocpd, Rocprofv3Csv, Rocprofv3Json, Pftrace, RocprofSys];
 const RPD: [Format; 2] = [Rpd2, Rpd3];
 /// Those that record calls, ranges and copies.
-const TRACERS: [Format; 6] = [Rocpd, Rocprofv3Csv, Rocprofv3Json, Pytorch, Rpd2, Rpd3];
+const TRACERS: [Format; 11] = [
+    Rocpd,
+    Rocprofv3Csv,
+    Rocprofv3Json,
+    Pytorch,
+    Rpd2,
+    Rpd3,
+    Pftrace,
+    RocprofSys,
+    Xplane,
+    RocprofDb,
+    RocprofJson,
+];
 const KERNELS_ONLY: [Format; 4] = [ComputeWide, ComputeLong, RocprofV1, RocprofV2];
 /// Those that record registers and counters.
-const COUNTING: [Format; 7] =
-    [Rocpd, Rocprofv3Csv, Rocprofv3Json, ComputeWide, ComputeLong, RocprofV1, RocprofV2];
+const COUNTING: [Format; 8] =
+    [Rocpd, Rocprofv3Csv, Rocprofv3Json, ComputeWide, ComputeLong, RocprofV1, RocprofV2, Pftrace];
 
 struct Case {
     format: Format,
@@ -64,7 +77,12 @@ fn processes_have_what_the_format_records() {
         let described = [Rocpd, Rocprofv3Json, ComputeWide, ComputeLong];
         let row = |rank: i64| {
             let pid = (!is_compute).then_some(100 + rank);
-            json!([rank, pid, case.only(&described, "python serve.py"), case.format.name()])
+            json!([
+                rank,
+                pid,
+                case.only(&[&described[..], &[Pftrace, RocprofSys]].concat(), "python serve.py"),
+                case.format.name()
+            ])
         };
         let columns = "process, pid, command, trace_format";
         assert_rows!(
@@ -72,10 +90,10 @@ fn processes_have_what_the_format_records() {
             format!("SELECT {columns} FROM rocprof_processes"),
             [row(0), row(1)]
         );
-        if case.is(&[Rocpd, Pytorch]) {
+        if case.is(&[Rocpd, Pytorch, RocprofSys]) {
             assert_rows!(case.host, "SELECT rank FROM rocprof_processes", [[0], [1]]);
         }
-        if case.is(&described) {
+        if case.is(&described) || case.format == Xplane {
             assert_rows!(
                 case.host,
                 "SELECT DISTINCT hostname FROM rocprof_processes",
@@ -142,17 +160,18 @@ fn a_kernel_has_its_shape_in_work_items_and_its_resources() {
         let of = |columns: &str, name: &str| {
             format!("SELECT DISTINCT {columns} FROM rocprof_kernels WHERE name = '{name}'")
         };
+        let shaped = [&COUNTING[..], &[RocprofSys, Xplane]].concat();
         let shape = "grid_x, workgroup_x, workgroups";
         assert_rows!(case.host, of(shape, gemm), [[77_824, 128, 608]]);
         assert_rows!(case.host, of(shape, reduce), [[1024, 256, 4]]);
         // roctracer records no shape for the kernels of a graph.
-        assert_rows!(case.host, of("workgroups", scale), [[case.only(&COUNTING, 1216)]]);
+        assert_rows!(case.host, of("workgroups", scale), [[case.only(&shaped, 1216)]]);
         assert_rows!(
             case.host,
             of("vgpr_count, accum_vgpr_count, sgpr_count", gemm),
             [(Value::from_iter([96, 32, 64].map(|count| case.only(&COUNTING, count))))]
         );
-        let scratch = case.only(&COUNTING, 16);
+        let scratch = case.only(&shaped, 16);
         assert_rows!(case.host, of("lds_bytes, scratch_bytes", gemm), [[8192, scratch]]);
     }
 }
@@ -174,19 +193,25 @@ fn calls_copies_and_ranges_are_there_if_they_are_recorded() {
         let mut markers = vec![json!(["step", 4, 36_000]), json!(["forward", 4, 3600])];
         markers.extend(case.is(&RPD).then(|| json!(["aten::mm", 4, 2800])));
         assert_rows!(case.host, view("markers"), markers);
-        let rccl = case.is(&ROCPROFV3).then(|| json!(["ncclAllReduce", 4, 2400]));
+        let rccl = case.is(&ON_SDK).then(|| json!(["ncclAllReduce", 4, 2400]));
         assert_rows!(case.host, view("rccl"), Vec::from_iter(rccl));
         let operators = [json!(["aten::mm", 2800]), json!(["record_param_comms", 2400])];
+        let operators = match case.format {
+            Pytorch => operators.into(),
+            // An HLO operation lasts as long as its launch.
+            Xplane => vec![json!(["aten::mm", 1200])],
+            _ => Vec::new(),
+        };
         assert_rows!(
             case.host,
             "SELECT name, total_ns FROM rocprof_summary WHERE domain = 'operators'",
-            operators[..if case.format == Pytorch { 2 } else { 0 }]
+            operators
         );
         assert_rows!(
             case.host,
             "SELECT count(*), sum(duration_ns), sum(bytes), max(agent) FROM rocprof_events
              WHERE kind = 'copy' AND domain = 'memory_copies'",
-            [[4, 1600, (case.format != Rocprofv3Csv).then_some(16_384), 0]]
+            [[4, 1600, (!case.is(&[Rocprofv3Csv, RocprofSys])).then_some(16_384), 0]]
         );
     }
     for case in each(&KERNELS_ONLY) {
@@ -303,7 +328,7 @@ fn counters_and_agents_are_there_if_they_are_recorded() {
             [[16, 10.0, 10.0]]
         );
     }
-    for case in each(&[Pytorch, Rpd2, Rpd3]) {
+    for case in each(&[Pytorch, Rpd2, Rpd3, RocprofSys, Xplane, RocprofDb, RocprofJson]) {
         assert_rows!(case.host, "SELECT count(*) FROM rocprof_counter_values", [[0]]);
     }
     for case in each(&[Rocpd, Rocprofv3Csv, Rocprofv3Json, Pytorch, ComputeWide, ComputeLong]) {
@@ -367,8 +392,8 @@ fn every_view_the_findings_the_report_and_the_export_work() {
 }
 
 #[test]
-fn gzipped_text_gives_the_same() {
-    for case in each(&Vec::from_iter(Format::texts())) {
+fn gzipped_files_give_the_same() {
+    for case in each(&Format::ALL) {
         let packed = case.folder.path().join("packed");
         samples::small().write_gzipped(case.format, &packed);
         assert_eq!(everything(&Host::on(packed)), everything(&case.host));
@@ -386,7 +411,8 @@ fn no_result_depends_on_the_number_of_threads() {
         let (folder, steps) = (folder(), if format == Pytorch { 10 } else { 65 });
         let files = Job::from(samples::training(0, steps, true)).write(format, folder.path());
         assert!(
-            !format.is_text() || files[0].metadata().unwrap().len() > SEVERAL_PIECES,
+            !(format.is_text() || format == Pftrace)
+                || files[0].metadata().unwrap().len() > SEVERAL_PIECES,
             "{format:?}"
         );
         let shell = Shell::default().in_folder(folder.path());

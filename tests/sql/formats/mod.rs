@@ -1,6 +1,7 @@
 //! Finding and reading each format.
 
 mod all_formats;
+mod binary;
 mod captures;
 mod damage;
 mod jobs;

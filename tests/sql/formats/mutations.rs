@@ -89,9 +89,32 @@ fn text_gives_rows_or_an_error() {
 }
 
 #[test]
-fn rpd_gives_rows_or_an_error() {
+fn protocol_buffers_give_rows_or_an_error() {
+    const ROUNDS: usize = 200;
+    for format in Format::ALL.into_iter().filter(|format| format.is_protobuf()) {
+        let (folder, host, mut random) = (folder(), Host::empty(), Rng::with_seed(1));
+        let path = samples::small().write(format, folder.path()).swap_remove(0);
+        let (original, mut read) = (std::fs::read(&path).unwrap(), 0);
+        for round in 0..ROUNDS {
+            let (mut bytes, at) = (original.clone(), random.usize(0..original.len()));
+            match round % 8 {
+                0 => mutate(&mut random, &mut bytes),
+                1 => bytes.iter_mut().skip(at).take(9).for_each(|byte| *byte = 0xff),
+                2 => bytes[at] = random.u8(..),
+                // Another number of the same length, which leaves most files well-formed.
+                _ => bytes[at] ^= 1 << random.u8(0..7),
+            }
+            println!("{format:?}, round {round}");
+            read += usize::from(opens(&host, &write(&path, bytes)));
+        }
+        assert!((10..ROUNDS - 10).contains(&read), "{format:?}: {read} were read");
+    }
+}
+
+#[test]
+fn a_database_gives_rows_or_an_error() {
     const ROUNDS: usize = 150;
-    for format in [Format::Rpd2, Format::Rpd3] {
+    for format in [Format::Rpd2, Format::Rpd3, Format::RocprofDb] {
         let (folder, host, mut random) = (folder(), Host::empty(), Rng::with_seed(1));
         let path = samples::small().write(format, folder.path()).swap_remove(0);
         let original = std::fs::read(&path).unwrap();

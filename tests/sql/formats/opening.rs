@@ -114,10 +114,10 @@ fn a_prefix_in_both_forms_is_read_from_its_json() {
 
 #[test]
 fn a_format_is_known_by_content() {
-    for format in [Rocpd, Rocprofv3Csv, Rocprofv3Json, Rpd2, Pytorch, RocprofV1, RocprofV2] {
+    for format in Format::ALL.into_iter().filter(|it| it.name() != "rocprof-compute") {
         let (source, folder) = (folder(), folder());
         let content = std::fs::read(&one_kernel("k", 5).write(format, source.path())[0]).unwrap();
-        let packed = format.is_text().then(|| ("packed.txt", gzip(&content)));
+        let packed = [("packed.txt", gzip(&content))];
         let plain = ["no_ending", "wrong.db", "wrong.json.gz"].map(|name| (name, content.clone()));
         for (name, content) in plain.into_iter().chain(packed) {
             let host = Host::on(write(folder.path().join(name), content));
@@ -129,15 +129,6 @@ fn a_format_is_known_by_content() {
 
 #[test]
 fn what_cannot_be_read_is_named_with_the_way_out() {
-    for format in [Rocpd, Rpd2] {
-        let folder = folder();
-        let database = std::fs::read(&small().write(format, folder.path())[0]).unwrap();
-        assert_holds(
-            refusal("trace.gz", gzip(database)),
-            "gzipped database; unpack it with gunzip",
-        );
-    }
-    assert_holds(refusal("1_results.pftrace", b"\n\x04\x08\x01\x50\x01"), "--output-format");
     assert_holds(refusal("notes.txt", "a,b\n1,2\n"), "the formats are rocpd");
 }
 

@@ -100,41 +100,14 @@ fn other_profiles_are_told_apart_with_advice_that_works() {
     let folder = folder();
     let planes =
         r#"{"traceEvents":[{"ph":"M","name":"process_name","args":{"name":"/host:CPU"}}]}"#;
-    let v1 = "{ \"traceEvents\":[{}\n,{\"ph\":\"M\",\"sort_index\":0}]}";
     small().write(Pytorch, folder.path());
     for (name, content, cause) in [
-        ("host.pb", b"\n\x12\x08\x01\x12\x09/host:CPU".to_vec(), "JAX"),
-        ("host.trace.json.gz", gzip(planes), "JAX"),
-        ("perfetto-trace-1.proto", b"\n\x04\x08\x01\x50\x01".to_vec(), "ROCPROFSYS_USE_ROCPD"),
-        ("results.json", v1.into(), "record with rocprofv3"),
+        ("host.trace.json.gz", gzip(planes), "open the .xplane.pb"),
         ("table.csv", b"Index,gpu-id,grd,wgr\n0,1,64,64\n".to_vec(), "no column Kernel_Name"),
         ("wide.csv", b"I\0n\0d\0e\0x\0".to_vec(), "UTF-16"),
     ] {
         let path = write(folder.path().join(name), content);
         assert_error!(Host::empty(), open(path), name, cause);
         assert_rows!(Host::empty(), open(folder.path()), [[2]]);
-    }
-    let database = folder.path().join("results.db");
-    Host::open(&database).run("CREATE TABLE KERN(a)");
-    assert!(!Host::empty().error(&open(&database)).contains("results.csv"));
-    assert_error!(Host::empty(), open(&database), "rocprof v1", "record with rocprofv3");
-    write(folder.path().join("results.csv"), "Index,KernelName\n0,k\n");
-    assert_error!(Host::empty(), open(&database), "rocprof v1", "results.csv");
-}
-
-#[test]
-#[ignore = "needs ROCPROF_TEST_DATA"]
-fn real_profiles_of_other_tools_are_known() {
-    for (path, cause) in [
-        ("truth/jax.xplane.pb", "JAX"),
-        ("truth/jax.trace.json.gz", "JAX"),
-        ("formats/xplane", "JAX"),
-        ("formats/perfetto/no_events.pftrace", "Perfetto"),
-        ("formats/perfetto/perfetto-trace-662356.proto", "Perfetto"),
-        ("traces/other-formats/rocprof_v1_results.db", "record with rocprofv3"),
-        ("formats/rocprof-legacy/v1_spatter/results.db", "results.csv"),
-        ("formats/rocprof-legacy/v1_spatter/results.json", "results.csv"),
-    ] {
-        assert_error!(Host::empty(), open(real_data().join(path)), cause);
     }
 }

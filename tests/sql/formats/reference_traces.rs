@@ -184,7 +184,7 @@ fn answers_that_users_reported_wrong() {
     );
     let other = |file: &str| open(data.join("traces/other-formats").join(file));
     assert_rows!(other("matmul.rpd"), "SELECT count(*) FROM rocprof_kernels", [[29]]);
-    assert_error!(other("rocprof_v1_results.db"), "SELECT * FROM rocprof_summary", "rocprof v1");
+    assert_rows!(other("rocprof_v1_results.db"), "SELECT count(*) FROM rocprof_kernels", [[1004]]);
 }
 
 #[test]

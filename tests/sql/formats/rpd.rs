@@ -145,11 +145,8 @@ fn unknown_operations_and_bad_times_are_named() {
 #[test]
 #[ignore = "needs ROCPROF_TEST_DATA"]
 fn real_files_give_the_computed_totals_and_those_of_their_conversion() {
-    let (data, folder) = (real_data(), folder());
-    let packed = data.join("formats/rpd/vllm_decode.rpd.gz");
-    assert_error!(Host::empty(), format!("SELECT rocprof_open({})", literal(&packed)), "gunzip");
-    let unpacked = std::process::Command::new("gzip").arg("-dc").arg(packed).output().unwrap();
-    let vllm = Host::on(write(folder.path().join("vllm.rpd"), unpacked.stdout));
+    let data = real_data();
+    let vllm = Host::on(data.join("formats/rpd/vllm_decode.rpd.gz"));
     let two = Host::on(data.join("formats/rpd/two_processes.rpd"));
     let computed = std::fs::read(data.join("formats/computed.json")).unwrap();
     let computed: Value = serde_json::from_slice(&computed).unwrap();

@@ -11,6 +11,9 @@ pub const WHOLE: &str = "";
 pub const CLIPPED: &str = "WHERE from_time = '1%' AND to_time = '60%' AND window_mode = 'clipped'";
 pub const MARKED: &str = "WHERE from_time = 'marker:step#2' AND to_time = 'marker:step#8'";
 
+const INSTRUCTIONS: &str = "CodeObj,Vaddr,Instruction,Hitcount,Latency,Stall,Idle,Source\n\
+    1,256,\"; k\",0,0,0,0,k\n1,256,s_nop 0,8,64,32,0,/src/k.hip:1\n";
+
 /// Each turn once, out of order, with its time. Two turns share a time.
 fn shuffled(turns: i64) -> impl Iterator<Item = (i64, i64)> {
     // A prime that divides no number of turns.
@@ -78,7 +81,12 @@ impl Workload {
         let first = finish(recording(0, turns, false)).write(path("job/100_results.db"));
         finish(recording(1, turns, true)).write(&first);
         write(path("job/100_pc_sampling_host_trap.csv"), pc_samples(turns));
-        recording(2, 100, false).write(path("job/102_results.db"));
+        recording(2, 100, false).write(path("job/more/102_results.db"));
+        for dispatch in [2, 41] {
+            let name = format!("job/more/stats_ui_output_agent_1_dispatch_{dispatch}.csv");
+            write(folder.path().join(name), INSTRUCTIONS);
+        }
+        recording(3, 100, true).write(path("counted.db"));
         recording(3, 100, false).write(path("other.db"));
         Self { folder, first }
     }
@@ -96,20 +104,13 @@ impl Workload {
             ) FROM rocprof_help WHERE kind = 'table' AND signature LIKE '%window_mode%'",
         );
         assert!(rows.len() > trace_tables().len(), "rocprof_diff is among them");
-        let base = format!("({})", literal(self.folder.path().join("other.db")));
+        let base = |name| format!("({})", literal(self.folder.path().join(name)));
         let query = |row: &Value, window: &str| {
             let [table, columns] = [0, 1].map(|at| row[at].as_str().unwrap());
-            let arguments = if [
-                "rocprof_diff",
-                "rocprof_compare",
-                "rocprof_operator_diff",
-                "rocprof_counter_diff",
-            ]
-            .contains(&table)
-            {
-                &base
-            } else {
-                ""
+            let arguments = match table {
+                "rocprof_diff" | "rocprof_compare" | "rocprof_operator_diff" => base("other.db"),
+                "rocprof_counter_diff" => base("counted.db"),
+                _ => String::new(),
             };
             format!("SELECT {columns} FROM {table}{arguments} {window}")
         };

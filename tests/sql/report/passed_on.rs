@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use rocprof_testkit::job::{Format, Job, Kernel, Process};
+use rocprof_testkit::perfetto::{Slice, Trace};
 
 use crate::support::*;
 
@@ -19,6 +20,13 @@ fn recorded(format: Format, command: &str, folder: &Path) -> Host {
                 "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB '*info_process*'",
             );
             file.run(&format!("UPDATE {table} SET command = {}", literal(command)));
+        } else if format.name() == "perfetto" {
+            let mut trace = Trace::new(100, command);
+            trace.slice(
+                &Slice { category: "kernel_dispatch", name: "k", ..Slice::default() },
+                &(3..4),
+            );
+            write(path, trace.finish(0));
         } else if format.is_text() {
             let words = json!(Vec::from_iter(command.split(' '))).to_string();
             let text = std::fs::read_to_string(&path).unwrap();
@@ -53,7 +61,7 @@ fn a_report_an_export_and_a_timeline_hold_only_the_programs_name() {
             assert_rows!(Host::open(export), "SELECT command FROM processes", [["my_app"]]);
         }
     }
-    assert_eq!(formats_with_commands, 4);
+    assert_eq!(formats_with_commands, 6);
 }
 
 #[test]

@@ -255,7 +255,7 @@ fn what_is_no_trace_is_named() {
     assert_error!(host, "SELECT * FROM top", "no trace is open", "rocprof_open(");
     for (number, (schema, what)) in [
         ("rocpd_op(x); CREATE TABLE rocpd_api(x)", "the table rocpd_string"),
-        ("KERN(x)", "rocprof v1"),
+        ("KERN(x)", "a column KernelName"),
         ("cats(x)", "it has cats"),
     ]
     .into_iter()
