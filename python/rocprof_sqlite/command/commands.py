@@ -17,6 +17,7 @@ from . import devices, new_file
 from . import kernel as kernels
 from . import query as queries
 from . import what_if as predictions
+from .archives import opened
 from .database import EXPORT_APPLICATION_ID, Database, Scope, application_id
 from .summary import screen
 from .text import WIDTH, count, progress, show, visible
@@ -89,8 +90,8 @@ def _examples(*commands: str) -> str:
 def commands(context: click.Context) -> None:
     """Answers from traces of programs on AMD GPUs.
 
-    A PATH is a file, folder or glob from rocprofv3, the PyTorch profiler, rpd, rocprof or
-    rocprof-compute. Traces are only ever read.
+    A PATH is a file, folder, glob or archive from rocprofv3, the PyTorch profiler, JAX, rpd,
+    rocprof, rocprof-sys or rocprof-compute. Traces are only ever read.
     """
     if context.invoked_subcommand is None:
         click.echo(context.get_help())
@@ -162,7 +163,7 @@ def report(paths: tuple[str, ...], output: str, base: str | None, scope: Scope) 
         if base is None:
             page = database.value("SELECT rocprof_report()")
         else:
-            page = database.value("SELECT rocprof_report(?)", base)
+            page = database.value("SELECT rocprof_report(?)", opened(base))
     new_file.write(output, page.encode())
     show([f"Wrote {visible(output)}"])
 
@@ -269,7 +270,9 @@ def kernel(
     """
     with progress("reading the trace"):
         database = Database().open(paths, scope)
-        found = json.loads(database.value("SELECT rocprof_kernel_overview(?, ?)", pattern, base))
+        found = json.loads(
+            database.value("SELECT rocprof_kernel_overview(?, ?)", pattern, base and opened(base))
+        )
     if as_json:
         _show_json(found)
     else:

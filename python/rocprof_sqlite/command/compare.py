@@ -6,6 +6,7 @@ import json
 from itertools import groupby, islice
 from operator import itemgetter
 
+from .archives import opened
 from .database import Database, Json, Scope
 from .kernel import counter_changes
 from .text import blocks, calls, duration, name, paragraph, table
@@ -25,6 +26,7 @@ MOST_KERNELS = 2
 
 def read(base: str, other: str, scope: Scope, limit: float | None, measure: str | None) -> Json:
     """What --json prints."""
+    base, other = opened(base), opened(other)
     database = Database().open([], Scope(None, None, scope.anchor))
     found = database.rows(
         "SELECT *, time_changes FROM rocprof_compare(?, ?, ?, ?, NULL, ?, ?)",

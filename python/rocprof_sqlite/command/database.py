@@ -17,6 +17,8 @@ import apsw
 
 from rocprof_sqlite import loadable_path
 
+from .archives import opened
+
 Row = SimpleNamespace
 Json = dict[str, Any]
 
@@ -56,7 +58,7 @@ class Database:
 
     def open(self, paths: Sequence[str], scope: Scope) -> Database:
         if paths:
-            self.value(f"SELECT rocprof_open({', '.join('?' * len(paths))})", *paths)
+            self.value(f"SELECT rocprof_open({', '.join('?' * len(paths))})", *map(opened, paths))
         if scope.anchor is not None:
             self.value("SELECT rocprof_anchor(?)", scope.anchor)
         if scope.start is not None or scope.end is not None:
@@ -81,7 +83,7 @@ def _read(file: str) -> apsw.Connection:
 
 def application_id(path: str) -> int | None:
     """None for anything but a database that can be read now. `rocprof_open` explains those."""
-    if not os.path.isfile(path):
+    if not os.path.isfile(opened(path)):
         return None
     try:
         with closing(_read(path)) as connection:

@@ -23,6 +23,7 @@ def _run() -> int:
     import apsw
     import click
 
+    from .archives import as_named
     from .commands import commands
     from .database import stop_queries_on_ctrl_c
     from .text import visible
@@ -42,7 +43,7 @@ def _run() -> int:
         message = str(error).removeprefix("rocprof_open: ")
     except MemoryError:
         message = "out of memory; choose a window with --from and --to"
-    return _fail(visible(message))
+    return _fail(visible(as_named(message)))
 
 
 def main() -> None:
