@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from bench import analyses as analysis_targets
-from bench import baselines, thread_traces, traces
+from bench import baselines, pftrace, thread_traces, traces
 from bench import budget as budget_targets
 from bench import formats as text_formats
 from bench import growth as summary_growth
@@ -195,6 +195,10 @@ def formats(inputs: Inputs) -> None:
     text_formats.pytorch(inputs.pytorch or inputs.folder / "seed.json", inputs.folder)
 
 
+def perfetto(inputs: Inputs) -> None:
+    pftrace.run(inputs.folder / "seed.pftrace", inputs.folder)
+
+
 def budget(inputs: Inputs) -> None:
     budget_targets.measure(
         inputs.pytorch or inputs.folder / "seed.json", inputs.seed, inputs.folder
@@ -290,6 +294,7 @@ def main() -> None:
         tables,
         growth,
         formats,
+        perfetto,
         budget,
         pc_samples,
         devices,
