@@ -6,7 +6,8 @@ import json
 from itertools import groupby, islice
 from operator import itemgetter
 
-from .archives import opened
+from rocprof_sqlite.archives import opened
+
 from .database import Database, Json, Scope
 from .kernel import counter_changes
 from .text import blocks, calls, duration, name, paragraph, table

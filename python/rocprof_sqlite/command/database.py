@@ -16,8 +16,7 @@ from typing import Any
 import apsw
 
 from rocprof_sqlite import loadable_path
-
-from .archives import opened
+from rocprof_sqlite.archives import opened
 
 Row = SimpleNamespace
 Json = dict[str, Any]

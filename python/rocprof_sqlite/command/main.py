@@ -23,7 +23,8 @@ def _run() -> int:
     import apsw
     import click
 
-    from .archives import as_named
+    from rocprof_sqlite.archives import as_named
+
     from .commands import commands
     from .database import stop_queries_on_ctrl_c
     from .text import visible
