@@ -1,7 +1,7 @@
 //! Users' text on its way in from files, and out into messages and SQL.
 
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 use std::path::Path;
 
 use super::error::{Result, bail, error};
@@ -185,12 +185,24 @@ pub fn duration(nanoseconds: f64) -> String {
     }
 }
 
+/// Such as `12,345`.
+pub fn grouped(number: impl Display) -> String {
+    let text = number.to_string();
+    let (sign, digits) = text.split_at(usize::from(text.starts_with('-')));
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    sign.to_owned() + &Vec::from_iter(groups).join(",")
+}
+
 /// Such as `1 gap` and `2 dispatches`.
 pub fn counted(count: u64, noun: &str) -> String {
-    match (count, noun.strip_suffix('y')) {
-        (1, _) => format!("1 {noun}"),
+    let count = grouped(count);
+    match (&*count, noun.strip_suffix('y')) {
+        ("1", _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{count} {stem}ies"),
-        _ => format!("{count} {noun}{}", if noun.ends_with("ch") { "es" } else { "s" }),
+        _ => format!(
+            "{count} {noun}{}",
+            if noun.ends_with("ch") || noun.ends_with("ss") { "es" } else { "s" }
+        ),
     }
 }
 

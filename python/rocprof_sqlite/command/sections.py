@@ -67,10 +67,10 @@ def steps(overview: Json, most: int = 4) -> list[str]:
     ]
     first = "Kinds of step" + (f" ({most} of {len(kinds)})" if len(kinds) > most else "")
     header = [first, "steps", "share", "mean", "p95", *_PARTS.values()]
-    outside = (
-        f"{duration(overview['outside_steps_ns'])} ({percent(overview['outside_steps_percent'])})"
-    )
-    note = f"{outside} lies outside the steps. Found by {name(overview['steps_found_by'], 48)}."
+    note = f"Found by {name(overview['steps_found_by'], 48)}."
+    if outside := overview["outside_steps_ns"]:
+        part = percent(overview["outside_steps_percent"])
+        note = f"{duration(outside)} ({part}) lies outside the steps. {note}"
     for kind in (it for it in kinds[:most] if it["is_main"] and it["mfu_percent"] is not None):
         note += f" MFU of {kind['step_kind']}: {percent(kind['mfu_percent'])}."
     return table(header, rows, "lrrrrrrrr") + paragraph(note)

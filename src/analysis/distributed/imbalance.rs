@@ -27,6 +27,12 @@ impl Row {
 
 /// The names whose slowest process is furthest above the average come first.
 pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
+    of_domain(selection, None)
+}
+
+/// The same for one domain, if one is given.
+pub fn of_domain(selection: &Selection, domain: Option<&str>) -> Result<Vec<Row>> {
+    let options = Options { domain: domain.map(String::from), ..Options::default() };
     let mut peers = BTreeMap::<_, BTreeMap<usize, Arc<Process>>>::new();
     let mut totals = BTreeMap::<_, BTreeMap<usize, i64>>::new();
     // A repeat that is in no pass would be taken for one more rank.
@@ -34,7 +40,7 @@ pub fn rows(selection: &Selection) -> Result<Vec<Row>> {
     let selection =
         &selection.only(|process| process.pass.is_some() || repeats[process.index].is_none());
     let files = Peers::of(selection)?;
-    for (file, row) in summary::by_process(selection, &Options::default())? {
+    for (file, row) in summary::by_process(selection, &options)? {
         let process = files.first_file(&file);
         peers
             .entry((process.pass, row.key.domain.clone()))

@@ -9,7 +9,7 @@ use super::rule::{Finding, Rule, name, on_gpu, reaches, share};
 use super::tally::CountAndTime;
 use super::variation::{steady_kernel_time, steady_time};
 use crate::analysis::replay::target::{self, Target};
-use crate::base::text::counted;
+use crate::base::text::{counted, grouped};
 use crate::execution::gpu_work::{Activity, Class};
 use crate::trace::{Label, Span};
 
@@ -59,9 +59,10 @@ fn tiny_kernels(evidence: &Evidence) -> Vec<Finding> {
             .max_by_key(|(count, label)| (**count, &label.name))?;
         let (total, commonest) = (share(tiny.time, evidence.wall.length()), name(commonest.1));
         let detail = format!(
-            "{} of {kernels} kernels last under 10 us, and take {total} with the idling \
+            "{} of {} kernels last under 10 us, and take {total} with the idling \
                 before them. The most common is {commonest}.",
-            tiny.count
+            grouped(tiny.count),
+            grouped(kernels)
         );
         (tiny.count >= 100 && reaches(tiny.time, 10, evidence.wall.length())).then(|| {
             let is_small = |(label, profile): &&(Arc<Label>, Profile)| {
@@ -135,7 +136,7 @@ fn scratch_use(evidence: &Evidence) -> Vec<Finding> {
             let detail = format!(
                 "It uses up to {} bytes of scratch for each work-item in {}, which take {} of \
                  kernel time.",
-                profile.scratch_bytes,
+                grouped(profile.scratch_bytes),
                 counted(profile.spilling.count, "dispatch"),
                 share(time, whole)
             );

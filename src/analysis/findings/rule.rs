@@ -1,7 +1,7 @@
 //! What a rule is, what it finds, and the phrases that all rules use.
 
 use crate::analysis::replay::target::{self, Class, Target};
-use crate::base::text;
+use crate::base::text::{self, grouped};
 use crate::trace::Label;
 
 /// Findings of one rule that are reported for the whole trace.
@@ -106,7 +106,7 @@ pub fn on_gpu(rule: &Rule, gpu: i64, cost: i128, detail: String) -> Finding {
 pub fn gaps(count: u64, longest: i128) -> String {
     match count {
         1 => "one gap".into(),
-        _ => format!("{count} gaps, the longest {}", time(longest)),
+        _ => format!("{} gaps, the longest {}", grouped(count), time(longest)),
     }
 }
 

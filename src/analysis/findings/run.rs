@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::evidence::{CounterUse, Evidence};
 use super::rule::{Finding, Rule, Severity, reaches, time};
-use crate::base::text::{self, counted};
+use crate::base::text::{self, counted, grouped};
 use crate::counters::plan::ACCUMULATORS;
 use crate::trace::peers::Peers;
 use crate::trace::{OfProcess, Trace};
@@ -202,7 +202,7 @@ pub fn straggler(outlines: &Outlines, peers: &Peers) -> Vec<Finding> {
             "its compute kernels take {}, {:.0}% more than the median of {} processes",
             time(slowest.compute),
             excess as f64 * 100.0 / typical.compute as f64,
-            members.len()
+            grouped(members.len())
         );
         if typical.collectives > 0 {
             detail += &format!(

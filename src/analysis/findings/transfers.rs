@@ -9,6 +9,7 @@ use crate::analysis::replay::target::{Class, Target};
 use crate::analysis::time::utilization::Utilization;
 use crate::base::error::Result;
 use crate::base::text;
+use crate::base::text::grouped;
 use crate::trace::peers::Peers;
 use crate::trace::{Kind, Selection};
 
@@ -145,8 +146,8 @@ pub fn late_rank(
         let subject = processes[late].title();
         let detail = format!(
             "The last to join {} of {} collectives is {subject}, and the waiting takes up to {}.",
-            own.times_last,
-            own.count,
+            grouped(own.times_last),
+            grouped(own.count),
             share(waited, wall)
         );
         let finding = RULE.finding(Some(&subject), Some(waited), detail);

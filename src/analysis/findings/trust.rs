@@ -4,7 +4,7 @@ use super::evidence::{Evidence, QueueUse};
 use super::rule::{Finding, Rule, Severity, on_gpu, reaches, share, time};
 use crate::analysis::time::unmatched::Unmatched;
 use crate::base::error::Fault;
-use crate::base::text::{counted, series};
+use crate::base::text::{counted, grouped, series};
 
 pub const RULES: [fn(&Evidence) -> Vec<Finding>; 7] = [
     ends_before_start,
@@ -122,7 +122,7 @@ fn lost_work(evidence: &Evidence) -> Vec<Finding> {
     let parts: Vec<_> = [(kernel_launches, "kernel launch"), (graph_launches, "graph launch")]
         .iter()
         .filter(|(count, _)| count.lost > 0)
-        .map(|(count, noun)| format!("{} of {}", count.lost, counted(count.all, noun)))
+        .map(|(count, noun)| format!("{} of {}", grouped(count.lost), counted(count.all, noun)))
         .collect();
     // With no kernels at all they were not asked for, which another warning says.
     let is_so = evidence.has_lost_work() && !parts.is_empty() && evidence.observed.kernels > 0;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::rule::{Finding, Rule, Severity, name};
 use crate::analysis::kernels::metrics::pairing;
 use crate::base::error::Result;
-use crate::base::text::counted;
+use crate::base::text::{counted, grouped};
 use crate::trace::{Label, Selection};
 
 static RULE: Rule = Rule {
@@ -58,7 +58,7 @@ impl Experiment {
         let detail = format!(
             "{} of {} found no partner in at least one of {} counter passes, such as {} in \
              pass {pass}",
-            unpaired().map(|tally| tally.dispatches).sum::<u64>(),
+            grouped(unpaired().map(|tally| tally.dispatches).sum::<u64>()),
             counted(all, "dispatch"),
             self.passes.len(),
             name(label)

@@ -8,7 +8,7 @@ use super::rule::{Finding, Rule, name, on_gpu, reaches, share, time};
 use super::tally::CountAndTime;
 use crate::analysis::kernels::warm_up;
 use crate::analysis::time::steps::Step;
-use crate::base::text;
+use crate::base::text::{self, grouped};
 use crate::trace::event::runtime_calls::Effect;
 use crate::trace::{Kind, Label};
 
@@ -60,7 +60,7 @@ fn slow_first_call(evidence: &Evidence) -> Vec<Finding> {
         };
         let detail = format!(
             "The first of {} calls takes {}, and {others} {}.",
-            profile.all.count,
+            grouped(profile.all.count),
             time(first),
             time(usual)
         );
@@ -108,7 +108,7 @@ fn outliers(evidence: &Evidence) -> Vec<Finding> {
                 "Against a median of {}, the longest of {} calls {} {}. Those over 20 times the \
                  median, {} in all, add {} of kernel time.",
                 time(median),
-                profile.all.count,
+                grouped(profile.all.count),
                 if slow.len() == 1 { "takes" } else { "take" },
                 text::series(&longest),
                 slow.len(),

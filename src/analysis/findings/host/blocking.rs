@@ -6,7 +6,7 @@ use super::rules::{Case, target_of};
 use crate::analysis::findings::rule::{Finding, Rule, name, time};
 use crate::analysis::replay::target::{Class, Target};
 use crate::base::error::Result;
-use crate::base::text;
+use crate::base::text::{self, grouped};
 use crate::trace::Label;
 use crate::trace::event::runtime_calls::Effect;
 
@@ -34,7 +34,7 @@ impl Case<'_> {
             change.sort_by(|a, b| a.pattern.cmp(&b.pattern));
             let calls = format!(
                 "{} calls{place} block the host for {}",
-                blocker.calls.len(),
+                grouped(blocker.calls.len()),
                 time(blocker.time())
             );
             let size = bytes.map_or(String::new(), |it| {

@@ -136,8 +136,8 @@ impl Case<'_> {
         };
         let detail = format!(
             "{} of {} steps stall for {} each, where a usual step takes {}{place}",
-            stall.steps,
-            stall.among,
+            text::grouped(stall.steps),
+            text::grouped(stall.among),
             time(stall.excess / stall.steps as i128),
             time(stall.usual.into())
         );
