@@ -30,6 +30,7 @@ pub struct Files {
     thread_traces: Places,
     passed_over: Vec<String>,
     other_formats: Vec<String>,
+    named: Vec<PathBuf>,
 }
 
 impl Files {
@@ -74,6 +75,7 @@ impl FileCache {
         Ok(Trace {
             passed_over: files.passed_over.iter().cloned().chain(repeats).collect(),
             other_formats: files.other_formats.clone(),
+            named: files.named.clone(),
             ..Trace::new(processes)
         })
     }
@@ -92,7 +94,9 @@ impl FileCache {
 
     /// The traces at some paths, and the files to open them from again. Each path must lead to one.
     pub fn find(&self, paths: &[&str], workers: &Arc<Workers>) -> Result<(Trace, Files)> {
-        let (mut files, mut processes) = (Files::default(), Vec::new());
+        let named: Result<_, _> = paths.iter().map(|path| Path::new(path).canonicalize()).collect();
+        let (mut files, mut processes) =
+            (Files { named: named.unwrap_or_default(), ..Files::default() }, Vec::new());
         for path in files.captures.take_accompanied(paths) {
             let Search { found, capture_homes, thread_traces, .. } = paths::candidates(path)?;
             let mut found = self.inspect(&found, workers)?;

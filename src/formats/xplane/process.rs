@@ -191,6 +191,7 @@ impl<'a> Process<'a> {
             hostname: space.hostname.clone(),
             // Its times count from its own start.
             clock_hint: began.map(|time| format!("xplane {time}")),
+            epoch: began,
             step_marker: step.and_then(|label| {
                 self.labels.names.labels.get(label).name.as_deref().map(String::from)
             }),

@@ -1,7 +1,7 @@
 //! Processes, and the traces that they make up.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::captures::{CaptureFiles, rank_in_name};
@@ -102,6 +102,8 @@ pub struct Trace {
     pub passed_over: Vec<String>,
     /// Each format that a folder holds beside the one that was read, with its files.
     pub other_formats: Vec<String>,
+    /// The files and folders that the user named, unless a glob was among them.
+    pub named: Vec<PathBuf>,
 }
 
 type ProcessKey = (u64, String, Option<i64>, Vec<u64>, u64);

@@ -32,6 +32,8 @@ pub struct ProcessInfo {
     pub excerpt: Option<Excerpt>,
     /// For formats that servers write their graph captures in.
     pub graph_use: GraphUse,
+    /// The nanoseconds from 1970 to its time 0, if its times count from its own start.
+    pub epoch: Option<i64>,
     /// The marker that the program declared as that of its steps.
     pub step_marker: Option<String>,
     /// Whether its GPU work may have a `Field::OperatorLabel`.
