@@ -40,12 +40,23 @@ impl Activity {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Stream {
     pub gpu: i64,
     pub id: Option<i64>,
     /// It stands in where no stream is recorded.
     queue: Option<i64>,
+}
+
+impl Stream {
+    /// Such as `GPU 0 stream 7`.
+    pub fn title(&self) -> String {
+        let own = self
+            .id
+            .map(|id| format!(" stream {id}"))
+            .or(self.queue.map(|id| format!(" queue {id}")));
+        format!("GPU {}{}", self.gpu, own.unwrap_or_default())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -89,7 +89,7 @@ impl Operators {
 }
 
 impl Operation {
-    fn new(name: Arc<str>, label: &Label, arguments: Option<Arc<str>>) -> Self {
+    pub fn new(name: Arc<str>, label: &Label, arguments: Option<Arc<str>>) -> Self {
         let recorded: Value =
             arguments.as_ref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
         let in_message = label.name.as_deref().and_then(shapes_in);

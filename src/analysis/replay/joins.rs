@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use crate::analysis::distributed::collectives;
+use crate::analysis::distributed::collectives::{self, Collective};
 use crate::base::error::Result;
 use crate::base::memory::Grow;
-use crate::trace::Selection;
+use crate::trace::{OfProcess, Selection};
 
 /// One rank's part in a collective.
 #[derive(Clone, Copy)]
@@ -28,8 +28,12 @@ impl Joins {
     pub fn of(selection: &Selection) -> Result<Self> {
         let members = foldhash::HashSet::from_iter(selection.processes().map(|it| it.index));
         let whole = Selection::whole(selection.trace.clone(), selection.workers.clone());
+        Self::among(&collectives::rows(&whole.only(|it| members.contains(&it.index)))?)
+    }
+
+    pub fn among(rows: &[OfProcess<Collective>]) -> Result<Self> {
         let (mut joins, mut numbers, mut least) = (Self::default(), HashMap::default(), Vec::new());
-        for (file, row) in collectives::rows(&whole.only(|it| members.contains(&it.index)))? {
+        for (file, row) in rows {
             let Some(((identity, wait), gpu)) = row.identity.zip(row.wait_ns).zip(row.agent) else {
                 continue;
             };

@@ -123,8 +123,22 @@ impl Page<'_, '_> {
                 comma = ",";
             }
         }
+        if let Some(operation) = &slice.operation {
+            let name = Some(&operation.name).filter(|_| label.kind.is_gpu_work());
+            // As text, since a viewer would unfold a list into a row for each number.
+            for (key, text) in [
+                ("operator", name),
+                ("input_shapes", operation.shapes.as_ref()),
+                ("input_types", operation.types.as_ref()),
+            ] {
+                if let Some(text) = text {
+                    write!(writer.out, r#"{comma}"{key}":{}"#, json!(text))?;
+                    comma = ",";
+                }
+            }
+        }
         writer.out.write_all(b"}}")?;
-        writer.events += 1;
+        writer.events += usize::from(self.layout.lanes[lane].track != Track::CriticalPath);
         let Some((start, lane)) = self.layout.launch_of(slice) else { return Ok(()) };
         self.writer.arrows += 1;
         let (id, tid, ts) = (self.writer.arrows, self.first_tid + lane, self.time(start));
@@ -171,6 +185,7 @@ fn process_name(process: &Process) -> String {
 fn lane_name(lane: &Lane) -> String {
     let id = |id: Option<i64>| id.map_or(UNKNOWN.into(), |id| id.to_string());
     let track = match lane.track {
+        Track::CriticalPath => "critical path".into(),
         Track::Thread(tid) => format!("thread {}", id(tid)),
         Track::Gpu(gpu, own) => {
             let own = match own {

@@ -1,7 +1,7 @@
 //! A process's events, laid out on the tracks of a timeline viewer.
 
 pub mod chrome;
-mod lanes;
+pub(super) mod lanes;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,18 +10,23 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use self::lanes::Lanes;
+use crate::analysis::replay::joins::Joins;
+use crate::analysis::replay::path;
 use crate::analysis::time::steps::{self, Step, Steps};
 use crate::base::error::Result;
 use crate::base::memory::Grow;
+use crate::execution::operators::Operation;
+use crate::execution::origins::{Origins, Piece};
 use crate::trace::event::batch::NULL;
 use crate::trace::reader::agents::gpu_fields;
 use crate::trace::source::query::Naming;
 use crate::trace::source::readings::Sample;
-use crate::trace::{Event, Field, Kind, Label, LabelId, Query, Reader, Span};
+use crate::trace::{Event, Field, Kind, Label, LabelId, Query, Reader, Span, domain};
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Track {
+    CriticalPath,
     Gpu(Option<i64>, GpuTrack),
     Thread(Option<i64>),
 }
@@ -40,6 +45,8 @@ pub struct Slice {
     pub label: LabelId,
     launch_id: i64,
     detail: i64,
+    /// An operator itself, or the one that GPU work comes from.
+    pub operation: Option<Arc<Operation>>,
 }
 
 impl Slice {
@@ -114,6 +121,7 @@ fn read_kind(reader: &Reader, kind: Kind, tracks: &mut Tracks) -> Result<()> {
         Kind::Kernel => (&[Field::Queue, Field::Stream], Some(Field::DispatchId)),
         Kind::Copy => (&[], Some(Field::Bytes)),
         Kind::Allocation => (&[Field::Thread], Some(Field::Bytes)),
+        Kind::Region => (&[Field::Thread], Some(Field::Arguments)),
         _ => (&[Field::Thread], None),
     };
     let query = Query::of(kind).with(fields).with(detail.as_slice()).with(gpu_fields(kind));
@@ -141,6 +149,7 @@ fn read_kind(reader: &Reader, kind: Kind, tracks: &mut Tracks) -> Result<()> {
             label: event.label,
             launch_id: event.launch_id().unwrap_or(NULL),
             detail: detail.and_then(|field| event.get(field)).unwrap_or(NULL),
+            operation: None,
         })
     };
     let parts = reader.fold(&query.with_launch_id(true), Tracks::new, visit)?;
@@ -148,22 +157,91 @@ fn read_kind(reader: &Reader, kind: Kind, tracks: &mut Tracks) -> Result<()> {
     parts.try_for_each(|(track, slices)| tracks.entry(track).or_default().try_append(slices))
 }
 
+/// Gives operators and GPU work their inputs. Until then, a region's detail is its arguments' key.
+fn add_operations(reader: &Reader, tracks: &mut Tracks) -> Result<()> {
+    let (labels, mut origins, mut known) =
+        (reader.labels.all(), Origins::read(reader)?, HashMap::default());
+    let has_operators = !origins.operators.is_empty() || !origins.graphs.replays.is_empty();
+    for (track, slices) in tracks {
+        reader.workers.advance(0)?;
+        for slice in slices {
+            let label = &labels[slice.label as usize];
+            if let (Track::Gpu(gpu, _), true) = (track, has_operators) {
+                let piece = Piece {
+                    gpu: *gpu,
+                    launch_id: slice.launch_id(),
+                    label: slice.label,
+                    start: slice.span.start,
+                };
+                slice.operation = origins.operation(reader, piece)?;
+            } else if label.kind == Kind::Region {
+                let key = std::mem::replace(&mut slice.detail, NULL);
+                if key == NULL || label.domain.as_deref() != Some(domain::OPERATORS) {
+                    continue;
+                }
+                if !known.contains_key(&(slice.label, key)) {
+                    let operation =
+                        Operation::new(label.listed_name(), label, reader.source.arguments(key)?);
+                    known.try_reserve(1)?;
+                    known.insert((slice.label, key), Arc::new(operation));
+                }
+                slice.operation = known.get(&(slice.label, key)).cloned();
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Each segment is named by its kind and by what it runs through.
+fn add_path(
+    reader: &Reader,
+    joins: &Joins,
+    tracks: &mut Tracks,
+    labels: &mut Vec<Arc<Label>>,
+) -> Result<()> {
+    let mut known = HashMap::default();
+    for segment in path::segments(reader, joins, false)? {
+        let key = (segment.part.name(), segment.label.map(|it| it.listed_name()));
+        known.try_reserve(1)?;
+        let next = labels.len() as LabelId;
+        let label = *known.entry(key.clone()).or_insert(next);
+        if label == next {
+            let name = key.1.map_or(key.0.into(), |name| format!("{}: {name}", key.0));
+            labels.try_push(
+                Label::new(Kind::Region, Some("critical_path".into()), Some(name.into()), None)
+                    .into(),
+            )?;
+        }
+        let slice =
+            Slice { span: segment.span, label, launch_id: NULL, detail: NULL, operation: None };
+        tracks.entry(Track::CriticalPath).or_default().try_push(slice)?;
+    }
+    Ok(())
+}
+
 impl Layout {
-    pub fn read(reader: &Reader, steps: &[Step]) -> Result<Self> {
+    pub fn read(reader: &Reader, steps: &[Step], joins: &Joins) -> Result<Self> {
         let mut tracks = Tracks::new();
         Kind::DISJOINT.into_iter().try_for_each(|kind| read_kind(reader, kind, &mut tracks))?;
+        add_operations(reader, &mut tracks)?;
         let mut labels = reader.labels.all();
         let step_label = labels.len() as LabelId;
         for step in steps {
             let span = step.span;
-            let slice =
-                Slice { span, label: step_label, launch_id: NULL, detail: step.number as i64 };
+            let slice = Slice {
+                span,
+                label: step_label,
+                launch_id: NULL,
+                detail: step.number as i64,
+                operation: None,
+            };
             tracks
                 .entry(Track::Gpu(Some(step.gpu), GpuTrack::Steps))
                 .or_default()
                 .try_push(slice)?;
         }
         labels.try_push(Label::new(Kind::Region, Some("steps".into()), None, None).into())?;
+        add_path(reader, joins, &mut tracks, &mut labels)?;
         let (lanes, calls) = Default::default();
         let mut layout = Self { lanes, labels, samples: reader.samples()?, calls };
         tracks.into_iter().try_for_each(|(track, slices)| layout.add(reader, track, slices))?;

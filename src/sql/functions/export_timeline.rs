@@ -9,6 +9,7 @@ use foldhash::HashMap;
 use serde_json::json;
 
 use super::new_file;
+use crate::analysis::replay::path;
 use crate::analysis::time::steps;
 use crate::base::error::Result;
 use crate::report::timeline::chrome::Writer;
@@ -67,7 +68,7 @@ fn write(connection: &Connection, file: &mut dyn Write, path: &Path) -> Result<u
     if surveys.iter().all(|(_, survey)| survey.steps.is_empty()) {
         steps::require_match(&selection, None)?;
     }
-    let origins = origins(&surveys);
+    let (origins, joins) = (origins(&surveys), path::joins(&selection)?);
     let describe = |((process, survey), origin): (&OfProcess<Survey>, &i64)| {
         // As text, since a reader's doubles would round it.
         json!({"process": process.index, "origin_ns": origin.to_string(), "left_out": survey.left_out})
@@ -81,7 +82,7 @@ fn write(connection: &Connection, file: &mut dyn Write, path: &Path) -> Result<u
     let mut writer = Writer::begin(out, &about, selection.trace.processes.len()).map_err(failed)?;
     for ((process, survey), origin) in surveys.iter().zip(origins) {
         let alone = selection.only(|other| other.index == process.index);
-        for (_, layout) in alone.map(|reader| Layout::read(reader, &survey.steps))? {
+        for (_, layout) in alone.map(|reader| Layout::read(reader, &survey.steps, &joins))? {
             let mut page = writer.process(process, &layout, origin).map_err(failed)?;
             for (index, lane) in layout.lanes.iter().enumerate() {
                 page.lane(index).map_err(failed)?;

@@ -37,7 +37,7 @@ fn every_format_gives_its_events_and_their_total_time() {
         let (count, _) = show(&host);
         assert_eq!(count, host.value("SELECT count(*) FROM rocprof_events"), "{format:?}");
         assert_eq!(
-            host.rows("SELECT pid - 1, cat, count(*), sum(dur) FROM shown WHERE ph = 'X' AND cat != 'steps' GROUP BY 1, 2"),
+            host.rows("SELECT pid - 1, cat, count(*), sum(dur) FROM shown WHERE ph = 'X' AND cat NOT IN ('steps', 'critical_path') GROUP BY 1, 2"),
             host.rows("SELECT process, domain, count(*), sum(duration_ns) FROM rocprof_events GROUP BY 1, 2"),
             "{format:?}"
         );
@@ -62,6 +62,7 @@ fn slices_that_a_viewer_would_drop_get_tracks_of_their_own() {
         host,
         "SELECT replace(track, 'GPU 0 queue ', ''), group_concat(name) FROM shown GROUP BY tid",
         [
+            ["critical path", "kernel: a,kernel: e"],
             ["1", "a,e"],
             ["1 (overlap 1)", "b,d"],
             ["1 (overlap 2)", "c"],
@@ -115,7 +116,7 @@ fn each_clock_has_its_own_exact_origin() {
     );
     assert_rows!(
         host,
-        "SELECT r.args->>'name', s.ts FROM records r JOIN shown s USING (pid) WHERE r.name = 'process_name' ORDER BY pid",
+        "SELECT r.args->>'name', s.ts FROM records r JOIN shown s USING (pid) WHERE r.name = 'process_name' AND s.cat = 'kernels' ORDER BY pid",
         [["rank 0, a, pid 7", 2], ["rank 1, a, pid 8", 0], ["rank 2, b, pid 9", 0]]
     );
     let all: Value = serde_json::from_str(&text).unwrap();
@@ -164,4 +165,24 @@ fn it_never_overwrites_and_leaves_nothing_if_it_fails() {
     let path = write(folder.path().join("out.json"), "mine");
     assert_error!(host, call(&folder, "out.json"), "never overwritten");
     assert_eq!(std::fs::read(path).unwrap(), b"mine");
+}
+
+#[test]
+fn operators_and_their_kernels_have_shapes_and_the_critical_path_has_a_track() {
+    let folder = folder();
+    samples::small().write(Format::Pytorch, folder.path());
+    let host = Host::on(folder.path());
+    show(&host);
+    let shapes = "[[64,128],[128,256]]";
+    assert_rows!(
+        host,
+        "SELECT cat, args->>'operator', args->>'input_shapes', count(*) FROM shown \
+         WHERE 'aten::mm' IN (name, args->>'operator') GROUP BY 1, 2, 3",
+        [["kernels", "aten::mm", shapes, 4], ["operators", null, shapes, 4]]
+    );
+    assert_eq!(
+        host.rows("SELECT pid - 1, name, dur FROM shown WHERE track = 'critical path' ORDER BY pid, ts"),
+        host.rows("SELECT process, kind || coalesce(': ' || coalesce(kernel_label, name), ''), duration_ns FROM rocprof_critical_path")
+    );
+    assert_rows!(host, "SELECT count(*) > 10 FROM shown WHERE cat = 'critical_path'", [[1]]);
 }
