@@ -32,7 +32,11 @@ test-python: dist demo-data
 	cargo run --locked --quiet -p rocprof-testkit -- formats $(TARGET)/formats
 	cd $(DEMO) && $(VENV)/bin/pytest -q -p no:cacheprovider $(CURDIR)/python/tests
 
-lint: $(VENV)/ready
+node_modules: package.json
+	npm install --silent --no-package-lock
+	touch $@
+
+lint: $(VENV)/ready node_modules
 	cargo fmt --check --all
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --all-targets -- -D warnings
@@ -40,6 +44,7 @@ lint: $(VENV)/ready
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	npm run --silent lint
 
 demo-data:
 	cargo run --locked --quiet -p rocprof-testkit -- demo $(DEMO)
@@ -76,4 +81,4 @@ dist: $(VENV)/ready
 
 clean:
 	cargo clean
-	rm -rf $(LIBRARY) dist
+	rm -rf $(LIBRARY) dist node_modules
