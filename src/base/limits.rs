@@ -46,3 +46,5 @@ pub const ANCHOR_BYTES: usize = 1 << 16;
 /// The factor of a what-if's target, and the targets of one what-if.
 pub const WHAT_IF_FACTOR: f64 = 1000.0;
 pub const WHAT_IF_TARGETS: usize = 256;
+/// Bytes in a report. A larger one lists fewer rows and events.
+pub const PAGE_BYTES: usize = 2_900_000;

@@ -2,4 +2,5 @@
 
 pub mod kernel;
 pub mod overview;
+pub mod page;
 pub mod timeline;

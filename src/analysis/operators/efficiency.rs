@@ -11,10 +11,10 @@ use super::models::Family;
 use super::roofs::Ideal;
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
-use crate::execution::gpu_work::{Class, WorkId};
+use crate::execution::gpu_work::{Activity, Class, GpuWork, WorkId};
 use crate::trace::event::runtime_calls::HostSide;
 use crate::trace::event::span::nanoseconds;
-use crate::trace::{Reader, Selection};
+use crate::trace::{Reader, Selection, Span};
 
 #[derive(Clone, Serialize)]
 pub struct Row {
@@ -90,7 +90,11 @@ fn is_cloning(calls: &Calls, copy: WorkId) -> bool {
         && HostSide::of(calls.work.label(&calls.work[copy])).is_none()
 }
 
-fn of_process(reader: &Reader) -> Result<Vec<(Key, Sums)>> {
+/// `counted` gives the part of a kernel or a copy that counts.
+fn of_process(
+    reader: &Reader,
+    counted: impl Fn(WorkId, &Activity, &GpuWork) -> Result<Option<Span>>,
+) -> Result<Vec<(Key, Sums)>> {
     let calls = Calls::read(reader)?;
     let (work, mut is_counted) = (&calls.work, try_collect(calls.all.iter().map(|_| false))?);
     let mut by_task = try_collect(calls.tasks.iter().map(|_| Sums::default()))?;
@@ -100,14 +104,7 @@ fn of_process(reader: &Reader) -> Result<Vec<(Key, Sums)>> {
         if !is_kernel && !is_cloning(&calls, id) {
             continue;
         }
-        let Some(span) = reader.admit(
-            Some(work.streams[kernel.stream as usize].gpu),
-            kernel.span,
-            kernel.launch_id(),
-        )?
-        else {
-            continue;
-        };
+        let Some(span) = counted(id, kernel, work)? else { continue };
         let sums = match calls.owner(id) {
             Some(call) => {
                 let (sums, task) = (&mut by_task[calls.all[call].task as usize], calls.task(call));
@@ -217,7 +214,14 @@ pub struct OfFile(Vec<(Key, Sums)>);
 
 impl OfFile {
     pub fn read(reader: &Reader) -> Result<Self> {
-        of_process(reader).map(Self)
+        let gpu = |it: &Activity, work: &GpuWork| Some(work.streams[it.stream as usize].gpu);
+        of_process(reader, |_, it, work| reader.admit(gpu(it, work), it.span, it.launch_id()))
+            .map(Self)
+    }
+
+    /// Of some of its work, whatever the window.
+    pub fn of_part(reader: &Reader, is_in: impl Fn(WorkId) -> bool) -> Result<Self> {
+        of_process(reader, |id, it, _| Ok(is_in(id).then_some(it.span))).map(Self)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::trace::Trace;
 pub struct Advice {
     severity: &'static str,
     rule: &'static str,
-    process: Option<usize>,
+    pub process: Option<usize>,
     subject: Option<String>,
     /// The rank, if there are several, and the subject.
     place: Option<String>,

@@ -17,7 +17,7 @@ const MOST_LISTED: usize = 8;
 
 /// Why a part is missing, by its key.
 #[derive(Default, Serialize)]
-pub struct Unreadable(BTreeMap<&'static str, String>);
+pub struct Unreadable(pub BTreeMap<&'static str, String>);
 
 impl Unreadable {
     /// Counters, samples and arguments are parsed apart, so a fault in them leaves the rest whole.

@@ -4,8 +4,8 @@ mod advice;
 mod headline;
 pub(super) mod inside;
 mod next;
-mod time;
-mod work;
+pub(super) mod time;
+pub(super) mod work;
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ use crate::analysis::findings::{self, Examined};
 use crate::analysis::operators::efficiency;
 use crate::base::error::Result;
 use crate::trace::source::program::program;
-use crate::trace::{Reader, Selection};
+use crate::trace::{OfProcess, Reader, Selection};
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -34,6 +34,9 @@ pub struct Overview {
     /// Of the whole window, over all processes.
     pub work: Work,
     pub efficiency: Vec<efficiency::Row>,
+    /// Every row, of which `efficiency` holds those with the most to gain.
+    #[serde(skip)]
+    pub operations: Vec<efficiency::Row>,
     #[serde(flatten)]
     pub inside: Inside,
     pub findings: Vec<Advice>,
@@ -44,7 +47,7 @@ pub struct Overview {
 /// What was recorded.
 #[derive(Serialize)]
 pub struct Run {
-    program: Option<String>,
+    pub program: Option<String>,
     formats: BTreeSet<&'static str>,
     processes: usize,
     processes_in_totals: usize,
@@ -58,22 +61,37 @@ pub struct Run {
 impl Overview {
     /// `window` describes that of the selection.
     pub fn of(selection: &Selection, window: Option<String>) -> Result<Self> {
+        Ok(Self::with(selection, window, |_| Ok(()))?.0)
+    }
+
+    /// The same, with what `also` reads of each file that counts.
+    pub fn with<T: Send>(
+        selection: &Selection,
+        window: Option<String>,
+        also: impl Fn(&Reader) -> Result<T> + Sync,
+    ) -> Result<(Self, Vec<OfProcess<T>>)> {
         let (repeats, counted) = (selection.repeats()?, selection.one_pass()?);
         // One visit to each file, since the next may push its events out of memory.
         let visited = selection.map(|reader| {
             let examined = Examined::read(reader, &repeats, true)?;
             let measure = |reader: &Reader| {
                 let measured = Measured::read(reader, examined.loss.clone())?;
-                Ok((measured, time::OfFile::read(reader)?, efficiency::OfFile::read(reader)?))
+                Ok((
+                    measured,
+                    time::OfFile::read(reader)?,
+                    efficiency::OfFile::read(reader)?,
+                    also(reader)?,
+                ))
             };
             let measured: Option<Result<_>> =
                 repeats.0[reader.process.index].is_none().then(|| measure(reader));
             Ok((measured.transpose()?, examined))
         })?;
         let (mut examined, mut measured, mut timed) = (Vec::new(), Vec::new(), Vec::new());
-        let mut operations = Vec::new();
+        let (mut operations, mut more) = (Vec::new(), Vec::new());
         for (file, (figures, found)) in visited {
-            if let Some((mut figures, times, own)) = figures {
+            if let Some((mut figures, times, own, extra)) = figures {
+                more.push((file.clone(), extra));
                 operations.push(own);
                 timed.push((file.clone(), (std::mem::take(&mut figures.gpus), times)));
                 measured.push((file.clone(), figures));
@@ -99,16 +117,18 @@ impl Overview {
             window,
             lost_work: figures.loss,
         };
-        Ok(Self {
+        let overview = Self {
             headline: headline::write(run.lost_work.as_deref(), &time, &work, &inside, &found),
             next_queries: next::questions(&time, &work, &inside, &found),
             findings: found.iter().map(|it| Advice::of(it, &selection.trace)).collect(),
-            efficiency: work::most_to_gain(operations, work.kernel_ns),
+            efficiency: work::most_to_gain(&operations, work.kernel_ns),
             comparison: None,
             run,
             time,
             work,
             inside,
-        })
+            operations,
+        };
+        Ok((overview, more))
     }
 }

@@ -42,29 +42,31 @@ pub struct Time {
     pub no_timeline_reason: Option<String>,
     pub gpu_count: usize,
     gpus: Vec<Gpu>,
+    #[serde(skip)]
+    pub all_gpus: Vec<Gpu>,
     /// The main kinds first, those with the most steps before the others.
     pub step_kinds: Vec<StepKind>,
     steps_found_by: Option<String>,
     outside_steps_ns: Option<i64>,
     pub outside_steps_percent: Option<f64>,
-    kernel_percent_in_steps: Option<f64>,
+    pub kernel_percent_in_steps: Option<f64>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Whole {
     pub wall_ns: f64,
     #[serde(flatten)]
     pub parts: Parts,
 }
 
-#[derive(Serialize)]
-struct Gpu {
-    title: String,
-    process: usize,
+#[derive(Clone, Serialize)]
+pub struct Gpu {
+    pub title: String,
+    pub process: usize,
     rank: Option<i64>,
     agent: i64,
     #[serde(flatten)]
-    time: Whole,
+    pub time: Whole,
     busy_percents: Vec<Option<f64>>,
 }
 
@@ -74,14 +76,14 @@ pub struct StepKind {
     pub step_kind: Arc<str>,
     pub is_main: bool,
     pub steps: usize,
-    kernels: i64,
+    pub kernels: i64,
     total_ns: i64,
     pub percent: Option<f64>,
     pub mean_ns: f64,
-    median_ns: f64,
-    p95_ns: f64,
+    pub median_ns: f64,
+    pub p95_ns: f64,
     flops: Option<i64>,
-    mfu_percent: Option<f64>,
+    pub mfu_percent: Option<f64>,
     #[serde(flatten)]
     pub parts: Parts,
     /// The part of the idle time before the next work was launched.
@@ -125,7 +127,8 @@ impl Time {
             time: (gpu_count > 0).then(|| Whole { wall_ns: parts.whole(), parts }),
             no_timeline_reason: figures.no_steps_reason.clone(),
             gpu_count,
-            gpus: extremes(gpus),
+            gpus: extremes(gpus.clone()),
+            all_gpus: gpus,
             steps_found_by: figures.found_by.as_ref().map(|anchor| {
                 match anchor.strip_prefix("kernel:") {
                     Some(name) => format!("kernel {}", Label::of_kernel(name).plain_name()),

@@ -20,6 +20,9 @@ pub struct Work {
     /// What the host did while the GPU waited for it.
     #[serde(skip)]
     pub host: Vec<Entry>,
+    /// Every kernel, the largest first.
+    #[serde(skip)]
+    pub all_kernels: Vec<Share>,
 }
 
 #[derive(Serialize)]
@@ -57,13 +60,15 @@ impl Work {
             categories: figures::by_category(&all).iter().map(entry).collect(),
             operators: list(Part::Operator),
             host: list(Part::Host),
+            all_kernels: of_part(Part::Kernel).cloned().collect(),
         }
     }
 }
 
 /// Those that are furthest from what good kernels attain, by a hundredth of all kernel time or more.
-pub fn most_to_gain(mut rows: Vec<efficiency::Row>, kernel_time: f64) -> Vec<efficiency::Row> {
-    rows.retain(|it| it.excess >= Some(kernel_time / 100.0));
+pub fn most_to_gain(all: &[efficiency::Row], kernel_time: f64) -> Vec<efficiency::Row> {
+    let mut rows =
+        Vec::from_iter(all.iter().filter(|it| it.excess >= Some(kernel_time / 100.0)).cloned());
     rows.sort_by(|a, b| b.excess.unwrap_or(0.0).total_cmp(&a.excess.unwrap_or(0.0)));
     rows.truncate(MOST_LISTED);
     rows

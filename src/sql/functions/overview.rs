@@ -16,14 +16,13 @@ pub fn function() -> Function {
         body: Body::Scalar(|connection, call| {
             let comparison =
                 call.argument(0).text("base")?.map(|base| compare(connection, base)).transpose()?;
-            let text = serde_json::to_string(&Overview { comparison, ..of(connection)? });
+            let text = serde_json::to_string(&Overview {
+                comparison,
+                ..Overview::of(&connection.open_selection()?, connection.window_if_set())?
+            });
             Ok(text.map_err(|cause| error!("the overview cannot be written: {cause}"))?.into())
         }),
     }
-}
-
-pub fn of(connection: &Connection) -> Result<Overview> {
-    Overview::of(&connection.open_selection()?, connection.window_if_set())
 }
 
 /// The open trace against a base.

@@ -57,7 +57,7 @@ fn a_report_an_export_and_a_timeline_hold_only_the_programs_name() {
         if !own.is_null() {
             formats_with_commands += 1;
             assert_eq!(own, command);
-            assert!(page.contains("<title>GPU profile: my_app</title>"));
+            assert!(page.contains(": my_app</title>"));
             assert_rows!(Host::open(export), "SELECT command FROM processes", [["my_app"]]);
         }
     }
