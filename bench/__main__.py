@@ -17,6 +17,7 @@ from bench import growth as summary_growth
 from bench import joins as join_targets
 from bench import kernels as kernel_targets
 from bench import operators as operator_targets
+from bench import page as page_targets
 from bench import pc_samples as sample_targets
 from bench import replay as replay_targets
 from bench import steps as step_targets
@@ -199,6 +200,11 @@ def perfetto(inputs: Inputs) -> None:
     pftrace.run(inputs.folder / "seed.pftrace", inputs.folder)
 
 
+def report(inputs: Inputs) -> None:
+    page_targets.run("a million kernels", inputs.trace)
+    page_targets.run("1,000 ranks", traces.ranks(inputs.seed, 1000, inputs.folder))
+
+
 def budget(inputs: Inputs) -> None:
     budget_targets.measure(
         inputs.pytorch or inputs.folder / "seed.json", inputs.seed, inputs.folder
@@ -295,6 +301,7 @@ def main() -> None:
         growth,
         formats,
         perfetto,
+        report,
         budget,
         pc_samples,
         devices,

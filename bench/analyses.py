@@ -21,7 +21,6 @@ TARGETS = [
     ),
     ("GPU time of ranges", "SELECT sum(gpu_ns) FROM rocprof_ranges", 4),
     ("markers of kernels", "SELECT count(marker) FROM rocprof_kernels", 4),
-    ("rocprof_report", "SELECT length(rocprof_report())", 8),
     (
         "kernels joined to ranges",
         """SELECT r.name, sum(k.duration_ns) FROM rocprof_kernels k
