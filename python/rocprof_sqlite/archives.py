@@ -1,29 +1,28 @@
-"""Runs that come as tar or zip archives, unpacked to a private folder while the command runs."""
+"""Runs that come as tar or zip archives, unpacked to a private folder until the program ends."""
 
 from __future__ import annotations
 
 import atexit
-import functools
-import lzma
 import os
 import shutil
-import signal
 import tarfile
 import tempfile
+import time
 import zipfile
-import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import PurePosixPath
-
-import click
 
 # As the library's limits on a gzipped trace, on files and on the disk.
 UNPACKED_BYTES, UNPACKED_RATIO = 256 << 20, 250
 MOST_MEMBERS = 100_000
 SPARED_DISK = 256 << 20
 
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
-# By the folder that each was unpacked to.
-_archives: dict[str, str] = {}
+# The path of each and the process that unpacked it, by its folder.
+_archives: dict[str, tuple[str, int]] = {}
+# The folders, by the file and its version.
+_folders: dict[tuple[int, ...], str] = {}
+before_unpacking: list[Callable[[], None]] = []
 
 
 class _Refusal(Exception):
@@ -65,7 +64,7 @@ def _unpack_tar(path: str, folder: str) -> None:
             # A link that the filter allows only repeats another member.
             if not tarfile.data_filter(member, folder).isfile():
                 continue
-            archive.extract(member, folder, set_attrs=False, filter="data")
+            archive.extract(member, folder, filter="data")
         # Python takes a header that is cut off or damaged for the end, where zeros should be.
         assert archive.fileobj
         archive.fileobj.seek(archive.offset)
@@ -85,13 +84,18 @@ def _unpack_zip(path: str, folder: str) -> None:
             archive.extractall(folder)
         except RuntimeError:
             raise _Refusal("it is encrypted, or packed by an unusual method; unzip it") from None
+        # A report shows when a run was saved.
+        for member in archive.infolist():
+            saved = time.mktime((*member.date_time, 0, 0, -1))
+            with suppress(OSError):
+                os.utime(os.path.join(folder, member.filename.lstrip("/")), (saved, saved))
 
 
 def _is_tar(path: str) -> bool:
     try:
         with tarfile.open(path) as archive:
             return archive.next() is not None
-    except _DAMAGE:
+    except Exception:
         return False
 
 
@@ -100,37 +104,36 @@ def _is_zip(path: str) -> bool:
         return file.read(4) == b"PK\x03\x04" and not path.lower().endswith((".xlsx", ".ods"))
 
 
-def _remove_all() -> None:
-    for folder in _archives:
-        shutil.rmtree(os.path.dirname(folder), ignore_errors=True)
+def remove_all() -> None:
+    # A forked child ends before its parent is done with them.
+    for folder, (_, process) in _archives.items():
+        if process == os.getpid():
+            shutil.rmtree(os.path.dirname(folder), ignore_errors=True)
 
 
-def _end_by(number: int, _frame: object) -> None:
-    _remove_all()
-    signal.signal(number, signal.SIG_DFL)
-    os.kill(os.getpid(), number)
+atexit.register(remove_all)
 
 
 def _new_folder(path: str) -> str:
-    if not _archives:
-        atexit.register(_remove_all)
-        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
-            if signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, _end_by)
+    for prepare in before_unpacking:
+        prepare()
     # As for the library's temporary files, since /tmp is often in memory.
     is_default = not os.environ.get("TMPDIR") and os.access("/var/tmp", os.W_OK)
     home = tempfile.mkdtemp(prefix="rocprof-sqlite-", dir="/var/tmp" if is_default else None)
     folder = os.path.join(os.path.realpath(home), os.path.basename(path))
-    _archives[folder] = path
+    _archives[folder] = path, os.getpid()
     os.mkdir(folder)
     return folder
 
 
-@functools.cache
 def opened(path: str) -> str:
     """The folder that an archive was unpacked to, or any other path as it is."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return path
+    status = os.stat(path)
+    version = status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
+    if version in _folders:
+        return _folders[version]
     unpack = _unpack_zip if _is_zip(path) else _unpack_tar if _is_tar(path) else None
     if unpack is None:
         return path
@@ -138,16 +141,17 @@ def opened(path: str) -> str:
     try:
         unpack(path, folder)
     except _Refusal as refusal:
-        raise click.ClickException(f"'{path}': {refusal}") from None
-    except _DAMAGE as cause:
-        raise click.ClickException(
+        raise ValueError(f"'{path}': {refusal}") from None
+    # Each of the decompressors, which a Python may lack, has errors of its own.
+    except Exception as cause:
+        raise ValueError(
             f"'{path}' cannot be unpacked: {cause}; copy it again, or unpack it yourself"
         ) from None
-    return folder
+    return _folders.setdefault(version, folder)
 
 
 def as_named(message: str) -> str:
     """A message with each archive in place of its temporary folder."""
-    for folder, path in _archives.items():
+    for folder, (path, _) in _archives.items():
         message = message.replace(folder, path)
     return message

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -85,6 +86,42 @@ def test_a_python_without_extension_loading_is_told_what_to_do():
 
     with pytest.raises(sqlite3.NotSupportedError, match="--enable-loadable-sqlite-extensions"):
         rocprof_sqlite.load(WithoutLoading())
+
+
+def test_connect_works_in_a_python_without_extension_loading():
+    # The methods go from the class itself, as if Python had been built without them.
+    script = """import gc, sqlite3
+methods = gc.get_referents(sqlite3.Connection.__dict__)[0]
+methods.pop("enable_load_extension", None), methods.pop("load_extension", None)
+import rocprof_sqlite
+connection = rocprof_sqlite.connect("after")
+assert isinstance(connection, sqlite3.Connection) and not hasattr(connection, "load_extension")
+print(connection.execute("SELECT count(*) FROM rocprof_processes").fetchone()[0])
+print(sqlite3.connect(":memory:").execute("PRAGMA module_list").fetchall())"""
+    count, modules = run(sys.executable, "-c", script).splitlines()
+    assert count == "4" and "rocprof" not in modules
+
+
+def test_connect_takes_an_archive_and_an_export(tmp_path):
+    archive = shutil.make_archive(str(tmp_path / "run"), "zip", "after")
+    connection = rocprof_sqlite.connect(archive)
+    (calls,) = connection.execute(CALLS).fetchone()
+    assert (calls,) == rocprof_sqlite.connect("after").execute(CALLS).fetchone()
+    connection.execute("SELECT rocprof_export(?)", [str(tmp_path / "out.db")]).fetchall()
+    stored = "SELECT sum(calls) FROM summary WHERE domain = 'kernels'"
+    assert rocprof_sqlite.connect(tmp_path / "out.db").execute(stored).fetchone() == (calls,)
+
+
+def test_a_report_is_of_paths_or_of_a_connections_window(tmp_path):
+    report = rocprof_sqlite.report("after", base="before")
+    assert "Slower than" in report.html and len(repr(report)) < 20
+    report.save(tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text() == report.html
+    with pytest.raises(FileExistsError):
+        report.save(tmp_path / "page.html")
+    connection = rocprof_sqlite.connect("after")
+    connection.execute("SELECT rocprof_window('step:3', NULL)").fetchall()
+    assert "from step:3" in rocprof_sqlite.report(connection).html
 
 
 def test_a_real_trace():

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from rocprof_sqlite import new_file
+from rocprof_sqlite import EXPORT_APPLICATION_ID, new_file
 from rocprof_sqlite.archives import opened
 
 from . import compare as comparison
@@ -20,7 +20,7 @@ from . import devices
 from . import kernel as kernels
 from . import query as queries
 from . import what_if as predictions
-from .database import EXPORT_APPLICATION_ID, Database, Scope, application_id
+from .database import Database, Scope, application_id
 from .summary import screen
 from .text import WIDTH, count, progress, show, visible
 

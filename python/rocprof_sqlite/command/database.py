@@ -21,7 +21,6 @@ from rocprof_sqlite.archives import opened
 Row = SimpleNamespace
 Json = dict[str, Any]
 
-EXPORT_APPLICATION_ID = 0x524F4353
 _READ_ONLY = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
 _connections: list[apsw.Connection] = []
 

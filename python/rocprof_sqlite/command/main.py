@@ -23,12 +23,23 @@ def _run() -> int:
     import apsw
     import click
 
-    from rocprof_sqlite.archives import as_named
+    from rocprof_sqlite import archives
 
     from .commands import commands
     from .database import stop_queries_on_ctrl_c
     from .text import visible
 
+    def end_by(number: int, _frame: object) -> None:
+        archives.remove_all()
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+
+    def clean_up_on_signals() -> None:
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, end_by)
+
+    archives.before_unpacking.append(clean_up_on_signals)
     stop_queries_on_ctrl_c()
     try:
         status: int | None = commands.main(prog_name="rocprof-sqlite", standalone_mode=False)
@@ -44,7 +55,7 @@ def _run() -> int:
         message = str(error).removeprefix("rocprof_open: ")
     except MemoryError:
         message = "out of memory; choose a window with --from and --to"
-    return _fail(visible(as_named(message)))
+    return _fail(visible(archives.as_named(message)))
 
 
 def main() -> None:
