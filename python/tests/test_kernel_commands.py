@@ -58,6 +58,14 @@ def test_gpus_and_counters_list_the_machines(tmp_path):
     assert "no counter matches" in run("counters", "absent*", status=2, **machine)
 
 
+@pytest.mark.parametrize("device", ["MI100", "MI300X", "gfx950", "RX 7900 XTX", "gfx1201"])
+def test_a_models_counters_are_listed(device):
+    assert "SQ_WAVES (SQ)" in run("counters", "sq_waves", "--device", device)
+    rows = json.loads(run("counters", "--device", device, "--json"))
+    (waves,) = (row for row in rows if row["name"] == "SQ_WAVES")
+    assert "SHADER_ENGINE=" in waves["dimensions"]
+
+
 def test_each_real_workload_fits_one_screen_with_a_verdict_or_what_to_collect():
     folders = ["kernels/workloads", "formats/rocprof-compute", "formats/thread-traces"]
     paths = [it for folder in folders for it in (real_data() / folder).iterdir() if it.is_dir()]

@@ -65,7 +65,7 @@ def counters(database: Database, pattern: str | None, device: str | None) -> lis
     )
     if not rows:
         raise click.ClickException(f"no counter matches '{pattern}'; leave it out to list all")
-    return [{**row, "dimensions": json.loads(row["dimensions"] or "null")} for row in rows]
+    return rows
 
 
 def counter_screen(rows: list[Json]) -> list[str]:
