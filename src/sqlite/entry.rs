@@ -42,7 +42,7 @@ pub unsafe fn initialise(
     register: fn(Arc<Db>) -> Result<()>,
 ) -> i32 {
     if routines.is_null() {
-        return result_code(&error!("the host was built without loadable extensions"));
+        return result_code(&error!("this SQLite was built without loadable extensions"));
     }
     let outcome = guard(|| {
         if !adopt(routines) {

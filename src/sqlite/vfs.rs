@@ -39,7 +39,7 @@ thread_local! {
 pub(super) fn with_main<T>(main: Main, connect: impl FnOnce(&CStr) -> T) -> Result<T> {
     static IS_REGISTERED: OnceLock<bool> = OnceLock::new();
     if !IS_REGISTERED.get_or_init(register) {
-        bail!("the host's SQLite has no Unix file layer");
+        bail!("this SQLite has no Unix file layer");
     }
     OPENING.set(Some(main));
     let result = connect(NAME);

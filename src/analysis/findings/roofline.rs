@@ -65,7 +65,7 @@ fn below_roofs(row: &Row, all: i128) -> Option<Finding> {
 fn bank_conflicts(row: &Row, all: i128) -> Option<Finding> {
     static RULE: Rule = Rule::advice(
         "bank_conflicts",
-        "Lanes that access different words of one LDS bank take turns. Pad the rows of \
+        "Lanes that access different words of one LDS bank are served one after another. Pad the rows of \
                  the shared array, as from [32][32] to [32][33], or swizzle its index.",
     );
     lost_lds_cycles(&RULE, "Bank conflicts", row.lds_conflict_percent?, row, all)

@@ -78,7 +78,7 @@ pub fn missing_process(tables: &Tables) -> Fault {
         rule: "missing_process",
         subject: Some(path.to_string_lossy().into()),
         detail: format!(
-            "{} has no process row, so its rank, host and pid are unknown",
+            "{} has no process row, so its rank, machine and pid are unknown",
             text::quote_path(path)
         ),
         advice: "The profiler was probably cut off, so events may be missing too. Those that are \

@@ -118,7 +118,7 @@ fn unknown_operations(count: u64) -> Fault {
         rule: "unknown_operations",
         subject: None,
         detail: format!(
-            "left out {} whose type is no kernel, copy, fill or barrier",
+            "left out {} whose type is no kernel, copy, memset or barrier",
             text::counted(count, "operation")
         ),
         advice: "GPU time may be short by that much. The file's own view `op` shows their types.",

@@ -55,7 +55,7 @@ pub fn per_process<R: 'static>(own: Vec<Column<R>>) -> Vec<Column<OfProcess<R>>>
 pub fn host_columns<R: 'static>() -> Vec<Column<OfProcess<R>>> {
     columns![row: OfProcess<R>;
         pid Integer "Its process id" => row.0.info().pid,
-        hostname Text "Its host name" => row.0.info().hostname.as_ref(),
+        hostname Text "Its machine's name" => row.0.info().hostname.as_ref(),
     ]
 }
 

@@ -97,7 +97,7 @@ pub fn unfused_attention(case: &mut Case) -> Result<Vec<Finding>> {
     let shape = case.task(softmax).cost.result.iter().flatten().map(f64::to_string);
     let shape = Vec::from_iter(shape).join(",");
     let detail = format!(
-        "Attention runs as separate products and a softmax, which write scores of [{shape}] to memory \
+        "Attention runs as separate GEMMs and a softmax, which write scores of [{shape}] to memory \
          and read them back. In {}, that takes {}.{}",
         counted(count, "call"),
         case.share(&saving),

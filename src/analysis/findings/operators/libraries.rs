@@ -33,7 +33,7 @@ const FALLBACKS: [(&[&str], Rule); 2] = [
         &["gemm_batched_general_kernel", "gemm_general_kernel"],
         Rule::advice(
             "fallback_kernel",
-            "This build of rocBLAS has no tuned kernel for the product. Use a build for this GPU, or \
+            "This build of rocBLAS has no tuned kernel for this GEMM. Use a build for this GPU, or \
              hipBLASLt with TORCH_BLAS_PREFER_HIPBLASLT=1.",
         ),
     ),

@@ -97,7 +97,7 @@ pub fn unaligned_gemm(case: &mut Case) -> Result<Vec<Finding>> {
         let detail = format!(
             "Rows of {length} elements are not aligned, as {} would be. That slows {}, with {}, to {}.{}",
             length.next_multiple_of(64),
-            counted(saving.calls.len() as u64, "product"),
+            counted(saving.calls.len() as u64, "GEMM"),
             case.share(&saving),
             rate(case, &saving.calls),
             case.place_of(&saving)?

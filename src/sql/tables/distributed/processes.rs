@@ -43,7 +43,7 @@ pub fn table() -> Table<Row> {
     ]));
     Table {
         name: "rocprof_processes",
-        about: "The recorded processes of the trace, sorted by rank, host, pid and path.",
+        about: "The recorded processes of the trace, sorted by rank, machine, pid and path.",
         example: "SELECT process, rank, hostname, pid FROM rocprof_processes",
         arguments: trace_arguments(&[]),
         columns,

@@ -19,7 +19,7 @@ pub fn table() -> Table<Row> {
             kernels Integer "The number of kernels that it launched directly" => row.kernels,
             gpu_ns Integer "The summed time of those kernels and its copies" => row.gpu_time,
             total_gpu_ns Integer "The same, including nested operators" => row.total_gpu_time,
-            flops Integer "The floating-point operations of one call, for a matrix product"
+            flops Integer "The floating-point operations of one call, for a GEMM"
                 => row.flops,
             tflops Real "TFLOP/s over `total_gpu_ns`, of the calls that launched a kernel"
                 => row.tflops,

@@ -15,7 +15,7 @@ pub fn table() -> Table<OfProcess<Row>> {
             r#type Text "`GPU` or `CPU`" => row.agent_type.as_ref(),
             summed_ns Integer "The summed durations of its kernels and of the copies to it, \
                 including overlap" => row.summed,
-            wall_ns Integer "From the first kernel or copy on the host to the last, in its \
+            wall_ns Integer "From the first kernel or copy on the machine to the last, in its \
                 counter pass; NULL if the times are means, rounded or missing" => row.wall,
         ]),
         rows: Rows::Listed(|connection, request| connection.cached(request, (), busy::rows)),

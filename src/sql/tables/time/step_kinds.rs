@@ -32,7 +32,7 @@ pub fn table() -> Table<Kind> {
             idle_ns Real "Its time with nothing running. These four add up to `mean_ns`"
                 => of(row, |it| it.mean.idle),
             flops Integer "Of the mean step on one GPU, from `rocprof_efficiency`. NULL if most of its \
-                products, convolutions and attention have none" => of(row, |it| it.flops).flatten(),
+                GEMMs, convolutions and attention have none" => of(row, |it| it.flops).flatten(),
             mfu_percent Real "Model FLOPs utilization: their time at the peaks of their types, as a \
                 percentage of `mean_ns`" => of(row, |it| it.mfu_percent).flatten(),
         ],
