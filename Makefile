@@ -71,7 +71,7 @@ fuzz: setup
 	scripts/fuzz $(or $(SECONDS_EACH),600)
 
 reference: setup all
-	sqlite3 -bail -cmd '.load ./$(LIBRARY)' < sql/reference.sql > docs/reference.md
+	sqlite3 -bail -cmd '.load ./$(LIBRARY)' < sql/reference.sql > docs/reference/sql.md
 
 install: all
 	install -D -m 755 $(LIBRARY) $(DESTDIR)$(PREFIX)/lib/$(LIBRARY)

@@ -1,4 +1,4 @@
--- Prints docs/reference.md from rocprof_help. `make reference` runs it.
+-- Prints docs/reference/sql.md from rocprof_help. `make reference` runs it.
 .print "# Reference\n\nThis page is made from `rocprof_help` by `make reference`. The examples run in `target/demo`, after\n`make demo` and `SELECT rocprof_open('after')`.\n"
 .print "Times are integer nanoseconds in columns ending `_ns`, except that averages are REAL. Percentages run\nfrom 0 to 100. Lists are JSON text. Unknown values are NULL. A table's arguments are hidden columns:\n`t(x)` and `t WHERE arg = x` mean the same, and NULL means the default. Every table that takes `trace`\nalso takes `from_time`, `to_time` and `window_mode`, which [Traces](traces.md) explains.\n\nAn *extra* column is left out of `SELECT *`, and is computed only when a query names it.\n\n## Tables\n"
 SELECT printf('### `%s`%s%s%s```sql%s%s;%s```%s| Column | Type | Meaning |%s|---|---|---|%s%s%s',

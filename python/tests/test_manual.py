@@ -13,7 +13,7 @@ STUBS = "rocprofv3 mpirun torchrun vllm make pip sqlite3 python datasette"
 ELSEWHERE = "".join(f"{name}() {{ :; }}\n" for name in STUBS.split())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.stem}")
 def test_its_commands_run_and_print_what_it_shows(tmp_path, page):
     for path in Path().iterdir():
         if path.is_dir():

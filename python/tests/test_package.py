@@ -218,7 +218,7 @@ def test_dask_counts_a_merged_file_and_its_sources_once(cluster, tmp_path):
 
 
 def test_the_python_examples_of_the_manual(cluster, capsys):
-    page = Path(__file__).parents[2].joinpath("docs/tools.md").read_text()
+    page = Path(__file__).parents[2].joinpath("docs/guides/python.md").read_text()
     for block in page.split("```python\n")[1:]:
         exec(block.split("```")[0], {})
         assert "busy_percent" in capsys.readouterr().out

@@ -1,4 +1,4 @@
-//! The stated limits on input. `docs/limits.md` lists them.
+//! The stated limits on input. `docs/reference/limits.md` lists them.
 
 /// Bytes in one expression.
 pub const EXPRESSION_BYTES: usize = 65_536;

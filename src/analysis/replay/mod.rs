@@ -1,6 +1,7 @@
 //! A run as a graph of what waited for what: its critical path, and its times after a change.
 //!
-//! `docs/what-if.md` gives the model, and `docs/architecture.md` why it is built this way.
+//! `docs/reference/what-if.md` gives the model, and `docs/development/architecture.md` why it is
+//! built this way.
 
 mod build;
 mod changes;

@@ -19,9 +19,12 @@ fn words(text: &str) -> Vec<String> {
 }
 
 fn pages() -> impl Iterator<Item = String> {
-    let names = listing(format!("{}/docs", env!("CARGO_MANIFEST_DIR"))).into_iter();
-    let pages = names.filter(|name| name.ends_with(".md")).map(|name| format!("docs/{name}"));
-    pages.chain(["README.md".into()])
+    let folders = ["docs/guides", "docs/reference", "docs/development"].into_iter();
+    let pages = folders.flat_map(|folder| {
+        let names = listing(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR")));
+        names.into_iter().map(move |name| format!("{folder}/{name}"))
+    });
+    pages.chain(["README.md".into(), "CHANGELOG.md".into()])
 }
 
 fn demo() -> (Shell, TempDir) {
@@ -50,7 +53,8 @@ fn everything_that_is_registered_has_help() {
 #[test]
 fn the_reference_is_up_to_date() {
     assert!(
-        Shell::default().run(&read("sql/reference.sql")) == read("docs/reference.md").trim_end(),
+        Shell::default().run(&read("sql/reference.sql"))
+            == read("docs/reference/sql.md").trim_end(),
         "run make reference"
     );
 }

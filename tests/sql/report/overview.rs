@@ -123,7 +123,7 @@ fn its_keys_are_pinned_and_documented() {
     let changed =
         Vec::from_iter(keys.symmetric_difference(&pinned).map(|key| format!("key {key}\n")));
     assert!(changed.is_empty(), "new or gone:\n{}", changed.concat());
-    let manual = include_str!("../../../docs/json.md");
+    let manual = include_str!("../../../docs/reference/json.md");
     for key in keys.iter().filter_map(|key| key.rsplit('.').next()) {
         assert!(manual.contains(&format!("`{key}`")), "{key} is not in the manual");
     }
