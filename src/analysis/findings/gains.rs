@@ -3,15 +3,24 @@
 use std::collections::BTreeSet;
 
 use super::rule::{Finding, Gain};
-use crate::analysis::replay::what_if::Replay;
+use super::run::Outline;
+use crate::analysis::replay::target::{Class, Target};
+use crate::analysis::replay::what_if::{Replay, Row};
 use crate::base::error::Result;
-use crate::trace::Selection;
+use crate::trace::{OfProcess, Selection};
+
+/// Advice that would gain less is not worth showing.
+pub const LEAST_GAIN_PERCENT: f64 = 2.0;
 
 /// A larger job is replayed on the ranks that findings name, and the first of the others.
 const MOST_RANKS: usize = 16;
 
 /// `selection` has the processes whose times can be trusted.
-pub fn add(found: &mut [Finding], selection: &Selection, uses_steps: bool) -> Result<()> {
+pub fn add(
+    found: &mut [Finding],
+    selection: &Selection,
+    outlines: &[OfProcess<Outline>],
+) -> Result<()> {
     if found.iter().all(|finding| finding.change.is_empty()) {
         return Ok(());
     }
@@ -22,17 +31,48 @@ pub fn add(found: &mut [Finding], selection: &Selection, uses_steps: bool) -> Re
         chosen.extend((chosen.len() < MOST_RANKS).then_some(process));
     }
     let selection = selection.only(|process| chosen.contains(&process.index));
-    let replay = Replay::of(&selection, uses_steps)?;
+    let replay = Replay::of(&selection, outlines.iter().any(|(_, it)| it.is_in_steps))?;
     for finding in found.iter_mut().filter(|finding| !finding.change.is_empty()) {
         let rows = replay.predict(&finding.change)?.unwrap_or_default();
-        let process = finding.process.or(rows.first().map(|(file, _)| file.index));
-        let (mut time, mut whole) = (0.0, 0.0);
-        for (_, row) in rows.iter().filter(|(file, _)| Some(file.index) == process) {
-            let steps = row.steps.unwrap_or(1) as f64;
-            (time, whole) = (time + row.gain() * steps, whole + row.recorded * steps);
+        let whole = total(&rows, finding, |row| row.recorded);
+        let time = total(&rows, finding, Row::gain).max(0.0);
+        finding.gain = (whole > 0.0).then(|| Gain { time, percent: 100.0 * time / whole });
+    }
+    match outlines.iter().any(|(_, it)| it.has_operators) {
+        true => note_hidden_gains(found, &replay),
+        false => Ok(()),
+    }
+}
+
+/// Over all steps of the finding's process.
+fn total(rows: &[OfProcess<Row>], finding: &Finding, time: impl Fn(&Row) -> f64) -> f64 {
+    let process = finding.process.or(rows.first().map(|(file, _)| file.index));
+    let own = rows.iter().filter(|(file, _)| Some(file.index) == process);
+    own.map(|(_, row)| time(row) * row.steps.unwrap_or(1) as f64).sum()
+}
+
+/// Recording operators can double the host's time, which then caps what faster kernels gain.
+fn note_hidden_gains(found: &mut [Finding], replay: &Replay) -> Result<()> {
+    let (faster_host, mut unchanged) = ([Target { factor: 0.5, ..Target::all(Class::Host) }], None);
+    for finding in found.iter_mut().filter(|it| !it.change.iter().any(|it| it.class.needs_calls()))
+    {
+        let Some(gain) = finding.gain.filter(|it| it.percent >= LEAST_GAIN_PERCENT) else {
+            continue;
+        };
+        let before = match &unchanged {
+            Some(rows) => rows,
+            None => unchanged.insert(replay.predict(&faster_host)?.unwrap_or_default()),
+        };
+        let after =
+            replay.predict(&[&finding.change[..], &faster_host].concat())?.unwrap_or_default();
+        let [before, after] =
+            [before, &after].map(|rows| total(rows, finding, |row| row.predicted));
+        let percent = 100.0 * (1.0 - after / before);
+        if after > 0.0 && percent >= (1.5 * gain.percent).max(gain.percent + 10.0) {
+            finding.detail += &format!(
+                " The host, which the profiler slows, hides some of the gain: with one twice as fast, it is {percent:.0}%."
+            );
         }
-        finding.gain = (whole > 0.0)
-            .then(|| Gain { time: time.max(0.0), percent: 100.0 * time.max(0.0) / whole });
     }
     Ok(())
 }

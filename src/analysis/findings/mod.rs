@@ -27,6 +27,7 @@ mod variation;
 use std::collections::BTreeMap;
 
 use self::evidence::Evidence;
+pub use self::gains::LEAST_GAIN_PERCENT;
 pub use self::rule::{Finding, Severity};
 use self::rule::{MOST_PER_RULE, Rule};
 use crate::analysis::kernels::hotspots::Level;
@@ -160,7 +161,7 @@ pub fn conclude(
     causes::merge_ranks(&mut found);
     let mut found = condense(found);
     if depth == Depth::Gains && !outlines.iter().any(|(_, outline)| outline.has_lost_work) {
-        gains::add(&mut found, &counted, outlines.iter().any(|(_, outline)| outline.is_in_steps))?;
+        gains::add(&mut found, &counted, &outlines)?;
     }
     Ok(found)
 }

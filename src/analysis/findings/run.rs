@@ -15,6 +15,8 @@ pub struct Outline {
     pub wall: i128,
     pub has_lost_work: bool,
     pub is_in_steps: bool,
+    /// Or Python stacks.
+    pub has_operators: bool,
     kernels: u64,
     other_events: u64,
     pub times: Times,
@@ -41,6 +43,7 @@ impl Outline {
             wall: evidence.wall.length(),
             has_lost_work: evidence.has_lost_work(),
             is_in_steps: evidence.focus.is_steps,
+            has_operators: evidence.has_operators(),
             kernels: evidence.observed.kernels,
             other_events: evidence.observed.other_events,
             times: Times {

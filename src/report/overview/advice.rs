@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::analysis::findings::Finding;
+use crate::analysis::findings::{Finding, LEAST_GAIN_PERCENT};
 use crate::trace::Trace;
 
 /// The columns of `rocprof_findings`, and where it is.
@@ -24,9 +24,6 @@ pub struct Advice {
     what_if_target: Option<String>,
     gain_assumes: Option<String>,
 }
-
-/// Advice that would gain less is left out.
-const LEAST_GAIN_PERCENT: f64 = 2.0;
 
 /// The warnings, and then the advice by its gain. Advice with no estimate follows by its cost, and last
 /// if it is not about the steps.

@@ -1,6 +1,8 @@
 //! Each finding about operators, where it fires and where the fix has been made.
 
-use super::program::{Call, call, run};
+use rocprof_testkit::job::{Format, Job, Process};
+
+use super::program::{BF16, Call, call, run};
 use crate::support::*;
 
 #[track_caller]
@@ -121,4 +123,30 @@ fn fallback_kernel() {
         "run for aten::convolution",
         96.0,
     );
+}
+
+#[test]
+fn a_gain_that_the_profiled_host_hides_is_told() {
+    // The GEMM would take 1.68 ms in place of 4, while the host works beside it.
+    let said = |host_ns: i64| {
+        let process = Process::rank(0).each(1..6, |process, step| {
+            let at = 4_010_000 * step;
+            let process = process.range(&format!("ProfilerStep#{step}"), at..at + 4_009_000);
+            let process =
+                process.operator("aten::mm", &[&[8192, 8192], &[8192, 8191]], at + 100..at + 2000);
+            let process = process.types(&[BF16; 2]).launch(at + 200..at + 1000);
+            let process = process.kernel("gemm", at + 5000..at + 4_005_000);
+            process
+                .operator("aten::view", &[], at + 3000..at + host_ns)
+                .call("hipDeviceSynchronize", at + host_ns..at + 4_008_000)
+        });
+        let folder = folder();
+        Job::from(process).write(Format::Pytorch, folder.path());
+        let sql = "SELECT round(gain_percent), detail FROM rocprof_findings WHERE rule = 'unaligned_gemm'";
+        Host::on(folder.path()).rows(sql).remove(0)
+    };
+    let (slow, fast) = (said(3_600_000), said(1_000_000));
+    assert_eq!([&slow[0], &fast[0]], [10.0, 58.0]);
+    assert!(slow[1].to_string().ends_with("with one twice as fast, it is 55%.\""), "{slow:?}");
+    assert!(!fast[1].to_string().contains("profiler"), "{fast:?}");
 }
