@@ -46,7 +46,8 @@ fn no_format_aborts_the_host() {
             failures += usize::from(!errors.is_empty());
         }
     }
-    assert!((10..90).contains(&failures), "{failures}");
+    // Of the ten caps on each format, some must be reached and some not.
+    assert!((Format::ALL.len()..9 * Format::ALL.len()).contains(&failures), "{failures}");
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn totals_count_one_pass_and_listings_keep_all() {
         if [Rocpd, Rocprofv3Csv, Rocprofv3Json].contains(&format) {
             assert_rows!(host, "SELECT calls, gpu_ns FROM rocprof_operators", [[10, 1000]]);
         }
-        assert!(report(&host, None).contains("totals count one run, with 1 of them"));
+        assert!(report(&host, None).contains("of which totals count 1<"));
         let one = literal(folder.path().join(names[0]));
         let export = literal(folder.path().join(".export.db"));
         host.rows(&format!("SELECT rocprof_export({export})"));
