@@ -32,6 +32,7 @@ pub struct Profile {
     /// The earliest of the whole trace, and its length if it is in the window.
     pub first: Option<(Span, Option<i128>)>,
     pub median: Option<f64>,
+    pub second_longest: i64,
     durations: Vec<i64>,
     /// The calls that take 20 times the median, the longest first.
     pub outliers: Vec<i64>,
@@ -64,6 +65,8 @@ impl Profile {
 
     pub fn finished(mut self) -> Self {
         self.outliers = take(&mut self.durations);
+        let top_two = |(most, next): (i64, i64), it: &i64| (most.max(*it), next.max(most.min(*it)));
+        self.second_longest = self.outliers.iter().fold((0, 0), top_two).1;
         self.median = duration_percentile(&mut self.outliers, 50.0);
         let least = 20.0 * self.median.unwrap_or(0.0);
         self.outliers.retain(|duration| *duration as f64 > least);

@@ -26,8 +26,7 @@ fn slow_first(evidence: &Evidence, label: &Label, profile: &Profile) -> Option<(
         let is_alike = profile.workgroups.is_none_or(|counts| counts.end / 10 < counts.start);
         (profile.median? as i128, is_alike)
     };
-    let is_alone =
-        profile.outliers.iter().filter(|time| 2 * i128::from(**time) > first).count() <= 1;
+    let is_alone = 2 * i128::from(profile.second_longest) <= first;
     warm_up::excess(first, usual, count)?;
     (is_alike && is_alone && label.kind != Kind::Copy).then_some((first, usual))
 }

@@ -39,6 +39,15 @@ fn of_two_calls_a_first_that_is_clearly_slow_is_warm_up() {
 }
 
 #[test]
+fn a_first_call_is_no_warm_up_if_a_later_one_is_as_slow() {
+    let found = |later| {
+        let lengths = [13, 1, 1, later, 1, 1, 1].map(|ms| (Kernel::new("k"), ms * MS));
+        ran(Rocpd, lengths).0.rows(FIRST_CALL).len()
+    };
+    assert_eq!([6, 7, 13, 30].map(found), [1, 0, 0, 0]);
+}
+
+#[test]
 fn warm_up_neither_gives_advice_nor_hides_it() {
     let poor = |name| Kernel::new(name).shape(4, 256).scratch(64);
     let crowded = |name| Kernel::new(name).shape(40_000, 256).registers(256, 0, 48);
