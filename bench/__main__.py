@@ -285,7 +285,7 @@ def main() -> None:
         arguments.tracelens,
     )
     if not (inputs.given or inputs.csv or inputs.pytorch):
-        print("A synthetic trace. The targets are set for the real one in docs/development/performance.md.")
+        print("A synthetic trace. The targets are set for the real one in the manual's method.")
     for group in [
         summaries,
         analyses,

@@ -59,6 +59,11 @@ fn note_hidden_gains(found: &mut [Finding], replay: &Replay) -> Result<()> {
         let Some(gain) = finding.gain.filter(|it| it.percent >= LEAST_GAIN_PERCENT) else {
             continue;
         };
+        // A gain near all of the time that the kernels lose hides nothing, and needs no replay.
+        let least_factor = finding.change.iter().map(|it| it.factor).fold(1.0, f64::min);
+        if 1.5 * gain.time >= finding.cost.unwrap_or(0) as f64 * (1.0 - least_factor) {
+            continue;
+        }
         let before = match &unchanged {
             Some(rows) => rows,
             None => unchanged.insert(replay.predict(&faster_host)?.unwrap_or_default()),

@@ -99,11 +99,16 @@ impl Calls {
         let (mut sources, mut around) = (Vec::new(), Vec::<(NodeId, Arc<str>)>::new());
         self.owners = try_collect(work.all.iter().map(|_| NONE))?;
         for (gpu, _) in work.by_gpu() {
+            // The last launch that was in no operator. A graph's has hundreds of kernels.
+            let mut bare = None;
             for id in work.ids_on(gpu) {
                 if id % 4096 == 0 {
                     reader.workers.advance(0)?;
                 }
                 let piece = Piece::of(gpu, &work[id]);
+                if bare == Some(piece.launch_id) {
+                    continue;
+                }
                 let origin = origins.origin(&graphs, reader, piece)?;
                 around.clear();
                 match origin {
@@ -120,6 +125,7 @@ impl Calls {
                 }
                 let Some(at) = owners::choose(around.iter().map(|it| models.candidate(&it.1)))
                 else {
+                    bare = matches!(origin, Origin::Launched(_)).then_some(piece.launch_id);
                     continue;
                 };
                 // Each replay of a graph calls its operators again.
@@ -137,7 +143,7 @@ impl Calls {
                         .model
                         .is_some_and(|it| it.formula == "paged");
                     let launcher =
-                        origins.launchers.of(reader, piece.launch_id)?.filter(|_| is_paged);
+                        origins.launchers.of(reader, piece.launch_id.filter(|_| is_paged))?;
                     let step = steps
                         .as_ref()
                         .zip(launcher)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::slices::{Colour, Lane, Look, Slice, condense};
+use super::slices::{Colour, Lane, Look, Room, Slice, condense, events};
 use super::table::Texts;
 use crate::analysis::operators::calls::Calls;
 use crate::analysis::replay::joins::Joins;
@@ -69,12 +69,12 @@ pub fn read(reader: &Reader, joins: &Joins, windows: &[Span], budget: usize) -> 
 
 impl Process<'_> {
     fn group(&mut self, window: Span, budget: usize) -> Result<Group> {
-        let mut left_out = 0;
-        let streams = condense(self.streams(window, &mut left_out)?, window, 2 * budget / 5);
+        let (mut left_out, room) = (0, Room { window, slices: budget });
+        let streams = condense(self.streams(room, &mut left_out)?, window, 2 * budget / 5);
         self.reader.workers.advance(0)?;
-        let threads = condense(self.threads(window, &mut left_out)?, window, 2 * budget / 5);
+        let threads = condense(self.threads(room, &mut left_out)?, window, 2 * budget / 5);
         let mut lanes = Vec::new();
-        for lane in condense(vec![self.path_lane(window)?], window, budget / 5) {
+        for lane in condense(vec![self.path_lane(room)?], window, budget / 5) {
             lanes.push(lane.described(|it| Ok(path_look(&self.path[it.what])))?);
         }
         for lane in threads {
@@ -96,23 +96,22 @@ impl Process<'_> {
         own.map(|it| it.span.clip(span).length()).sum()
     }
 
-    fn path_lane(&self, window: Span) -> Result<Lane<usize>> {
-        let own = self.path.iter().enumerate().filter(|(_, it)| overlap(it.span, window));
-        Ok(Lane {
-            title: "Critical path".into(),
-            is_gpu: false,
-            slices: try_collect(own.map(|(at, it)| Slice::new(it.span, at)))?,
-        })
+    fn path_lane(&self, room: Room) -> Result<Lane<usize>> {
+        let mut slices = Vec::new();
+        for (at, it) in self.path.iter().enumerate().filter(|it| overlap(it.1.span, room.window)) {
+            room.add(&mut slices, Slice::new(it.span, at))?;
+        }
+        Ok(Lane { title: "Critical path".into(), is_gpu: false, slices })
     }
 
-    fn streams(&self, window: Span, left_out: &mut usize) -> Result<Vec<Lane<WorkId>>> {
+    fn streams(&self, room: Room, left_out: &mut usize) -> Result<Vec<Lane<WorkId>>> {
         let (work, mut streams) = (&self.calls.work, BTreeMap::<_, (Lanes, Vec<Vec<_>>)>::new());
-        for (it, id) in work.all.iter().zip(0..).filter(|(it, _)| overlap(it.span, window)) {
+        for (it, id) in work.all.iter().zip(0..).filter(|(it, _)| overlap(it.span, room.window)) {
             let (lanes, slices) =
                 streams.entry(it.stream).or_insert_with(|| (Lanes::new(false), Vec::new()));
             let number = lanes.place(it.span)?;
             slices.resize_with(slices.len().max(number + 1), Vec::new);
-            slices[number].try_push(Slice::new(it.span, id))?;
+            room.add(&mut slices[number], Slice::new(it.span, id))?;
         }
         let lanes = streams.into_iter().flat_map(|(stream, (_, all))| {
             all.into_iter()
@@ -124,7 +123,7 @@ impl Process<'_> {
         lanes.sort_by_cached_key(|(stream, number, slices)| {
             (Reverse(slices.iter().map(|it| it.span.length()).sum::<i128>()), *stream, *number)
         });
-        *left_out += lanes.iter().skip(MOST_GPU_LANES).map(|it| it.2.len()).sum::<usize>();
+        *left_out += lanes.iter().skip(MOST_GPU_LANES).map(|it| events(&it.2)).sum::<usize>();
         lanes.truncate(MOST_GPU_LANES);
         lanes.sort_by_key(|(stream, number, _)| (*stream, *number));
         Ok(lanes
@@ -137,11 +136,12 @@ impl Process<'_> {
             .collect())
     }
 
-    fn threads(&self, window: Span, left_out: &mut usize) -> Result<Vec<Lane<NodeId>>> {
+    fn threads(&self, room: Room, left_out: &mut usize) -> Result<Vec<Lane<NodeId>>> {
         let (tree, mut threads, mut open) =
             (&self.operators.nesting.tree, Vec::<(_, Vec<Vec<_>>)>::new(), Vec::new());
-        for (id, node) in
-            tree.iter().filter(|(_, it)| overlap(it.span, window) && it.span.start < it.span.end)
+        for (id, node) in tree
+            .iter()
+            .filter(|(_, it)| overlap(it.span, room.window) && it.span.start < it.span.end)
         {
             if threads.last().is_none_or(|(thread, _)| *thread != node.thread) {
                 threads.try_push((node.thread, vec![Vec::new(); MOST_DEPTH]))?;
@@ -161,12 +161,12 @@ impl Process<'_> {
             match lane.filter(|lane| {
                 lane.last().is_none_or(|last: &Slice<_>| last.span.end <= node.span.start)
             }) {
-                Some(lane) => lane.try_push(Slice::new(node.span, id))?,
+                Some(lane) => room.add(lane, Slice::new(node.span, id))?,
                 None => *left_out += 1,
             }
             open.try_push(node.span.end)?;
         }
-        let count = |lanes: &[Vec<Slice<NodeId>>]| lanes.iter().map(Vec::len).sum::<usize>();
+        let count = |lanes: &[Vec<Slice<NodeId>>]| lanes.iter().map(|it| events(it)).sum::<usize>();
         let ids = self.reader.threads()?;
         let tid = |thread| tree.thread_of(thread).and_then(|key| *ids.get(&key)?);
         threads.sort_by_key(|(thread, lanes)| (Reverse(count(lanes)), tid(*thread)));

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::table::Texts;
 use crate::base::error::Result;
+use crate::base::memory::Grow;
 use crate::trace::Span;
 
 /// In the order of `COLOURS` in `scripts/slices.js`.
@@ -49,6 +50,39 @@ impl<T> Slice<T> {
     pub fn new(span: Span, what: T) -> Self {
         Self { span, what, longest: length(span), count: 1, busy: length(span) }
     }
+
+    /// Takes in the next one if that ends within `reach` of its own start.
+    fn absorbs(&mut self, next: &mut Self, reach: u64) -> bool {
+        let is_near = next.span.end.abs_diff(self.span.start) < reach;
+        if is_near {
+            (self.span.end, self.count, self.busy) =
+                (next.span.end, self.count + next.count, self.busy.saturating_add(next.busy));
+            if next.longest > self.longest {
+                self.longest = next.longest;
+                std::mem::swap(&mut self.what, &mut next.what);
+            }
+        }
+        is_near
+    }
+}
+
+/// What a view shows of one process.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub window: Span,
+    pub slices: usize,
+}
+
+impl Room {
+    /// A lane that is too long to be shown already joins what would be joined later.
+    pub fn add<T>(self, lane: &mut Vec<Slice<T>>, mut next: Slice<T>) -> Result<()> {
+        let (is_full, reach) =
+            (lane.len() > self.slices, length(self.window) / (self.slices as u64 + 1));
+        match is_full && lane.last_mut().is_some_and(|last| last.absorbs(&mut next, reach)) {
+            true => Ok(()),
+            false => lane.try_push(next),
+        }
+    }
 }
 
 /// Its slices are in order and do not overlap.
@@ -58,6 +92,11 @@ pub struct Lane<T> {
     pub title: String,
     pub is_gpu: bool,
     pub slices: Vec<Slice<T>>,
+}
+
+/// The events of some slices.
+pub fn events<T>(slices: &[Slice<T>]) -> usize {
+    slices.iter().map(|it| it.count as usize).sum()
 }
 
 impl<T> Lane<T> {
@@ -88,21 +127,6 @@ impl<T> Lane<T> {
         }
         count
     }
-
-    fn join(&mut self, reach: u64) {
-        self.slices.dedup_by(|next, last| {
-            let is_near = next.span.end.abs_diff(last.span.start) < reach;
-            if is_near {
-                (last.span.end, last.count, last.busy) =
-                    (next.span.end, last.count + next.count, last.busy.saturating_add(next.busy));
-                if next.longest > last.longest {
-                    last.longest = next.longest;
-                    std::mem::swap(&mut last.what, &mut next.what);
-                }
-            }
-            is_near
-        });
-    }
 }
 
 /// Joins short neighbours, as few as it takes to leave at most `most` slices, or about one a lane.
@@ -115,7 +139,9 @@ pub fn condense<T>(mut lanes: Vec<Lane<T>>, window: Span, most: usize) -> Vec<La
             Some(reach / 3 * 2).filter(|it| *it > 0)
         });
         let reach = reaches.take_while(fits).last().unwrap_or(length(window));
-        lanes.iter_mut().for_each(|lane| lane.join(reach));
+        lanes
+            .iter_mut()
+            .for_each(|lane| lane.slices.dedup_by(|next, last| last.absorbs(next, reach)));
     }
     lanes
 }
