@@ -14,7 +14,7 @@ pub struct Advice {
     rule: &'static str,
     pub process: Option<usize>,
     subject: Option<String>,
-    /// The rank, if there are several, and the subject.
+    /// The rank, if there are several, and the subject, unless the detail opens with them.
     place: Option<String>,
     detail: String,
     advice: &'static str,
@@ -48,12 +48,14 @@ impl Advice {
             finding.process.filter(|_| trace.processes.len() > 1).map(|it| &trace.processes[it]);
         let owner = process.map(|it| it.title()).filter(|it| Some(it) != finding.subject.as_ref());
         let place = Vec::from_iter(owner.into_iter().chain(finding.subject.clone())).join(", ");
+        let is_said = (finding.detail.to_lowercase().strip_prefix(&place.to_lowercase()))
+            .is_some_and(|rest| rest.starts_with([' ', '\'']));
         Self {
             severity: finding.rule.severity.name(),
             rule: finding.rule.name,
             process: finding.process,
             subject: finding.subject.clone(),
-            place: Some(place).filter(|place| !place.is_empty()),
+            place: Some(place).filter(|place| !place.is_empty() && !is_said),
             detail: finding.detail.clone(),
             advice: finding.rule.advice,
             cost_ns: finding.cost.and_then(|cost| cost.try_into().ok()),
