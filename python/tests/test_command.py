@@ -364,7 +364,9 @@ def test_timeline_holds_the_window(tmp_path):
     path = tmp_path / "step.json.gz"
     run("timeline", build(tmp_path / "run.json"), "--from", "step:2", "--to", "step:3", "-o", path)
     events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
-    assert [event["dur"] for event in events if "MT128" in event.get("name", "")] == [100, 100]
+    gemms = [event for event in events if "MT128" in event.get("name", "")]
+    assert [it["dur"] for it in gemms if it["cat"] != "critical_path"] == [100, 100]
+    assert [it["dur"] for it in gemms if it["cat"] == "critical_path"] == [1, 100, 1, 100]
 
 
 @pytest.mark.parametrize("exported", ["neither", "base", "both"])

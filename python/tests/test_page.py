@@ -110,13 +110,14 @@ def test_hostile_names_stay_text(visit, tmp_path, settings):
     page = visit(trace, "--base", hostile_trace(tmp_path / "<img src=y>.json", 100), **settings)
     assert page.locator("h1").inner_text() == trace.name
     page.locator(f"{SHOWN} .flame button").last.click()
+    frame = readout(page, "flame")
+    # A pointer at rest would choose whatever scrolls under it.
+    page.mouse.move(0, 0)
     page.locator(f"{SHOWN} .lanes").focus()
-    page.keyboard.press("ArrowRight")
-    for text in (
-        readout(page, "flame"),
-        readout(page, "timeline"),
-        names(table(page, "Operator"))[0],
-    ):
+    for key in ["ArrowRight", *["ArrowDown"] * 9]:
+        page.keyboard.press(key)
+    assert "GPU 0" in readout(page, "timeline")
+    for text in (frame, readout(page, "timeline"), names(table(page, "Operator"))[0]):
         assert "<img src=x onerror=alert(1)><!--<script>{{ 1 + 1 }}\"'&amp;" in text
     page.get_by_role("button", name="The whole run").click()
     assert page.locator("img").count() == 0 and page.locator("script").count() == 2
