@@ -18,6 +18,9 @@ def test_its_commands_run_and_print_what_it_shows(tmp_path, page):
     for path in Path().iterdir():
         if path.is_dir():
             (tmp_path / path.name).symlink_to(path.resolve())
+    # The README's commands start in the clone.
+    (tmp_path / "target").mkdir()
+    (tmp_path / "target/demo").symlink_to(tmp_path)
     for kind, block in re.findall(r"```(sh|console)\n(.*?)```", page.read_text(), re.DOTALL):
         if kind == "sh" and "rocprof-sqlite " in block:
             assert paste(ELSEWHERE + block, cwd=tmp_path)

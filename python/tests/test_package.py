@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -15,6 +16,7 @@ import rocprof_sqlite
 import rocprof_sqlite.dask
 from dask.distributed import Client, LocalCluster
 from datasette.app import Datasette
+from support import paste
 
 RANK = "after/rank0_results.db"
 FORMATS = Path("../formats")
@@ -217,8 +219,31 @@ def test_dask_counts_a_merged_file_and_its_sources_once(cluster, tmp_path):
     assert kernels == [(3, 4000)]
 
 
-def test_the_python_examples_of_the_manual(cluster, capsys):
+def guide_examples(language):
     page = Path(__file__).parents[2].joinpath("docs/guides/python.md").read_text()
-    for block in page.split("```python\n")[1:]:
-        exec(block.split("```")[0], {})
+    return [block.split("```")[0] for block in page.split(f"```{language}\n")[1:]]
+
+
+def test_the_python_examples_of_the_manual(cluster, capsys):
+    notebook, *scripts = guide_examples("python")
+    *statements, last = notebook.splitlines()
+    cell = {}
+    exec("\n".join(statements), cell)
+    assert "Slower than" in eval(last, cell)._repr_html_()
+    for script in scripts:
+        exec(script, {})
         assert "busy_percent" in capsys.readouterr().out
+
+
+def test_the_plugins_examples_of_the_manual(tmp_path):
+    for name in ["after", "pytorch"]:
+        (tmp_path / name).symlink_to(Path(name).resolve())
+    # Each server answers one request on its last database, and ends.
+    once = """datasette() {
+      case $1 in --memory) name=_memory ;; *) name=rank0_results ;; esac
+      command datasette "$@" --get "/$name.csv?sql=SELECT+trace_format+FROM+rocprof_processes"
+    }
+    """
+    (script,) = guide_examples("sh")
+    printed = paste(once + script, cwd=tmp_path)
+    assert re.search("total_calls.*median_ns.*\nrocpd\n.*\npytorch\n", printed, re.DOTALL), printed
