@@ -1,5 +1,6 @@
 """Runs that come as archives. Runs in the folder of the demo's traces."""
 
+import contextlib
 import io
 import os
 import shutil
@@ -128,11 +129,15 @@ def test_a_python_without_safe_extraction_says_to_unpack(tmp_path, temporary):
 def test_the_folder_is_private_and_goes_when_the_command_is_stopped(tmp_path, temporary, number):
     archive = packed(DEMO / "before", tmp_path / "run", "zip")
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
-    with subprocess.Popen([COMMAND, "query", endless, archive]) as process:
+    # A shell's background job, as a CI run may be, inherits that SIGINT is ignored.
+    heeding = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}
+    with subprocess.Popen([COMMAND, "query", endless, archive], **heeding) as process:
         while process.poll() is None and not list(temporary.glob("*/*/before/*")):
             time.sleep(0.05)
         assert [it.stat().st_mode & 0o777 for it in temporary.iterdir()] == [0o700]
-        while process.poll() is None:
+        for _ in range(60):
             process.send_signal(number)
-            time.sleep(1)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(1)
+        process.kill()
     assert process.returncode in (-number, 128 + number)
