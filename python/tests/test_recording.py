@@ -15,6 +15,7 @@ def test_the_guides_recording_has_five_steps_with_shapes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(page.split("```python\n")[1].split("```")[0], program)
     steps = "SELECT count(*) AS steps FROM rocprof_ranges WHERE name GLOB 'ProfilerStep#*'"
-    assert rows(steps, "pytorch") == [{"steps": 5}]
+    # With no GPU, the command would warn that there are no kernels.
+    assert rows(steps, "pytorch", "--quiet") == [{"steps": 5}]
     gemm = "SELECT calls, flops FROM rocprof_operators WHERE name = 'aten::addmm'"
-    assert rows(gemm, "pytorch") == [{"calls": 5, "flops": 2 * 4 * 8 * 3}]
+    assert rows(gemm, "pytorch", "--quiet") == [{"calls": 5, "flops": 2 * 4 * 8 * 3}]
