@@ -10,6 +10,9 @@ use crate::base::error::Result;
 use crate::base::memory::{room_for_tree, try_collect};
 use crate::trace::{Field, Label, LabelId, Reader, domain};
 
+/// In an operator's marker, before the shapes of its inputs.
+const SIZES: &str = ", sizes = ";
+
 /// An operator with its inputs. The calls that are alike share one.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Operation {
@@ -43,6 +46,11 @@ pub fn names(tree: &Tree) -> Result<Vec<Option<Arc<str>>>> {
         domain::MARKERS if are_marked => name_in(label.name.as_ref()?).map(Arc::from),
         _ => None,
     }))
+}
+
+pub(super) fn may_have_inputs(label: &Label) -> bool {
+    label.domain.as_deref() == Some(domain::OPERATORS)
+        || label.name.as_ref().is_some_and(|name| name.contains(SIZES))
 }
 
 impl Operators {
@@ -109,6 +117,6 @@ fn name_in(message: &str) -> Option<&str> {
 
 /// The list in `aten::mm, seq = 4, sizes = [[2, 3], [3, 4]], input_op_ids = ...`.
 fn shapes_in(message: &str) -> Option<Value> {
-    let (_, rest) = message.split_once(", sizes = ")?;
+    let (_, rest) = message.split_once(SIZES)?;
     Deserializer::from_str(rest).into_iter().next()?.ok().filter(Value::is_array)
 }

@@ -8,10 +8,11 @@ use super::captures::Captured;
 use super::gpu_work::Activity;
 use super::graphs::Graphs;
 use super::launchers::Launchers;
-use super::operators::{Operation, Operators};
+use super::operators::{self, Operation, Operators};
 use super::training::{Place, Places};
-use super::tree::NodeId;
+use super::tree::{NodeId, Tree};
 use crate::base::error::Result;
+use crate::trace::event::runtime_calls::Effect;
 use crate::trace::{Field, Kind, LabelId, Query, Reader};
 
 /// What tells a kernel or a copy from others.
@@ -64,6 +65,14 @@ impl Origins {
             named: named_operators(reader)?,
             places: None,
         })
+    }
+
+    /// Whether any operator may have its inputs recorded. It is much quicker than looking at each.
+    pub fn may_have_inputs(reader: &Reader) -> Result<bool> {
+        let labels = &Tree::regions(reader)?.labels;
+        let has_graphs = Effect::by_label(labels)?.contains(&Some(Effect::LaunchesGraph));
+        Ok(labels.iter().any(|label| operators::may_have_inputs(label))
+            || (has_graphs && !reader.process.captures(&reader.workers)?.is_empty()))
     }
 
     fn named(&self, work: Piece) -> Option<&Arc<Operation>> {

@@ -8,7 +8,7 @@ use crate::analysis::operators::models::{Family, Tensor};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::base::text::counted;
-use crate::trace::Label;
+use crate::trace::{Kind, Label};
 
 /// Parts of their names, in lower case.
 const FALLBACKS: [(&[&str], Rule); 2] = [
@@ -43,13 +43,19 @@ const FALLBACKS: [(&[&str], Rule); 2] = [
 const REARRANGING: [&str; 5] =
     ["transpose", "nchwtonhwc", "nhwctonchw", "tensortransform", "subtensoropwithcast"];
 
+fn has_part(label: &Label, parts: &[&str]) -> bool {
+    let name = label.short_name().map(|name| name.to_ascii_lowercase()).unwrap_or_default();
+    parts.iter().any(|part| name.contains(part))
+}
+
 /// By label, whether its name has one of the parts.
 fn named(case: &Case, parts: &[&str]) -> Result<Vec<bool>> {
-    let has_part = |label: &Label| {
-        let name = label.short_name().map(|name| name.to_ascii_lowercase()).unwrap_or_default();
-        parts.iter().any(|part| name.contains(part))
-    };
-    try_collect(case.calls.work.labels.iter().map(|label| has_part(label)))
+    let is_named = |label: &Label| label.kind == Kind::Kernel && has_part(label, parts);
+    try_collect(case.calls.work.labels.iter().map(|label| is_named(label)))
+}
+
+pub fn is_fallback(kernel: &Label) -> bool {
+    FALLBACKS.iter().any(|(parts, _)| has_part(kernel, parts))
 }
 
 pub fn fallback_kernel(case: &mut Case) -> Result<Vec<Finding>> {

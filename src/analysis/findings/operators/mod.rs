@@ -9,6 +9,7 @@ use self::case::Case;
 use super::evidence::Evidence;
 use super::rule::Finding;
 use crate::base::error::Result;
+use crate::execution::origins::Origins;
 use crate::trace::Reader;
 
 type Rule = fn(&mut Case) -> Result<Vec<Finding>>;
@@ -25,6 +26,10 @@ const RULES: [Rule; 7] = [
 ];
 
 pub fn findings(reader: &Reader, evidence: &Evidence) -> Result<Vec<Finding>> {
+    let has_fallbacks = evidence.kernel_profiles().any(|(label, _)| libraries::is_fallback(label));
+    if !has_fallbacks && !Origins::may_have_inputs(reader)? {
+        return Ok(Vec::new());
+    }
     let (mut case, mut found) = (Case::new(reader, evidence)?, Vec::new());
     for rule in RULES {
         reader.workers.advance(0)?;
