@@ -18,8 +18,9 @@ use crate::trace::{Reader, Span};
 
 /// Whatever the window.
 pub fn graph(reader: &Reader) -> Result<Arc<Graph>> {
-    let (steps, recorded, waits) =
-        (Steps::read(reader, None)?, Edges::read(reader)?, Waits::read(reader)?);
+    // Steps come last, since they then find their markers in the tree and need no scan.
+    let (recorded, waits, steps) =
+        (Edges::read(reader)?, Waits::read(reader)?, Steps::read(reader, None)?);
     reader.shared(steps.variant, || {
         let work = &recorded.work;
         // Every difference of two of its times then fits.

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::table::{Changes, Fate};
-use crate::analysis::replay::graph::{Graph, Id, Role};
+use crate::analysis::replay::graph::{Graph, Role};
 use crate::base::error::Result;
 use crate::base::memory::{Grow, try_collect};
 use crate::base::workers::Workers;
@@ -46,10 +46,15 @@ impl Regions {
         begun.last().is_some_and(|span| call.span.start < span.end || call.span == *span)
     }
 
-    pub fn launched(&self, graph: &Graph, work: Id) -> bool {
-        let call = graph.recorded.launched_by[work as usize] as usize;
-        let lane = graph.issues.get(call).map(|issue| graph[*issue].queue - graph.lane_queue(0));
-        lane.is_some_and(|lane| self.holds(lane, &graph.recorded.calls[call]))
+    /// By work, whether they launched it.
+    pub fn launched(&self, graph: &Graph) -> impl Iterator<Item = bool> {
+        graph.recorded.launched_by.chunk_by(PartialEq::eq).flat_map(move |of_call| {
+            let call = of_call[0] as usize;
+            let lane =
+                graph.issues.get(call).map(|issue| graph[*issue].queue - graph.lane_queue(0));
+            let is_held = lane.is_some_and(|lane| self.holds(lane, &graph.recorded.calls[call]));
+            std::iter::repeat_n(is_held, of_call.len())
+        })
     }
 }
 

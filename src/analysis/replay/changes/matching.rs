@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::analysis::replay::graph::Graph;
 use crate::analysis::replay::target::{Class, Target};
 use crate::base::error::Result;
-use crate::base::memory::try_collect;
+use crate::base::memory::{Grow, try_collect};
 use crate::execution::frames::module_name;
 use crate::execution::graphs::Graphs;
 use crate::execution::operators;
@@ -20,7 +20,7 @@ const MOST_NAMES: usize = 2000;
 pub struct Matches {
     /// By work, apart from what the regions launched.
     pub work: Vec<bool>,
-    /// Each with its thread, a value of `Field::Thread`.
+    /// Less those inside another. Each with its thread, a value of `Field::Thread`.
     pub regions: Vec<(Option<i64>, Span)>,
     /// Some of the target's class, if none matches.
     pub names: Vec<Arc<str>>,
@@ -44,7 +44,13 @@ fn names_of(label: &Label, is_wanted: bool) -> impl Iterator<Item = &str> {
     all.into_iter().flatten().flatten().map(|name| &**name)
 }
 
-pub fn find(reader: &Reader, graph: &Graph, target: &Target) -> Result<Matches> {
+/// `count` is given the start of each region that matches.
+pub fn find(
+    reader: &Reader,
+    graph: &Graph,
+    target: &Target,
+    count: &mut impl FnMut(i64),
+) -> Result<Matches> {
     let (work, settings) = (&graph.recorded.work, &reader.process.settings);
     if !target.class.needs_calls() {
         let labels = work.labels.iter();
@@ -69,9 +75,15 @@ pub fn find(reader: &Reader, graph: &Graph, target: &Target) -> Result<Matches> 
         Class::Marker => select(target, labels.map(|it| names_of(it, it.is_marker())))?,
         _ => select(target, labels.map(|it| names_of(it, it.is_call())))?,
     };
-    let regions =
-        tree.nodes().iter().filter(|it| is_match[it.label as usize] && !it.span.is_reversed());
-    let regions = try_collect(regions.map(|it| (tree.thread(it), it.span)))?;
+    let mut regions = Vec::<(Option<i64>, Span)>::new();
+    for it in tree.nodes().iter().filter(|it| is_match[it.label as usize] && !it.span.is_reversed())
+    {
+        count(it.span.start);
+        let thread = tree.thread(it);
+        if regions.last().is_none_or(|(last, span)| *last != thread || !span.holds(it.span)) {
+            regions.try_push((thread, it.span))?;
+        }
+    }
     Ok(Matches { work: from_elsewhere(reader, graph, target)?, regions, names })
 }
 

@@ -41,13 +41,14 @@ pub fn of(
                 remedies::overlap_copies(graph, target.factor, &mut changes, &mut count)
             }
             _ => {
-                let Matches { work, regions, names } = matching::find(reader, graph, target)?;
-                regions.iter().for_each(|(_, span)| count(span.start));
+                let Matches { work, regions, names } =
+                    matching::find(reader, graph, target, &mut count)?;
                 let regions =
                     host_time::Regions::new(graph, regions, target.factor, &reader.workers)?;
                 let is_removed = target.factor == 0.0 && target.class.needs_calls();
-                for (id, is_matched) in (0..).zip(work) {
-                    if is_matched || regions.launched(graph, id) {
+                for ((id, is_matched), is_launched) in (0..).zip(work).zip(regions.launched(graph))
+                {
+                    if is_matched || is_launched {
                         count(graph[id].at);
                         changes.scale(id, target.factor, is_removed.then_some(Fate::Gone));
                     }
