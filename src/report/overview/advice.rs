@@ -31,7 +31,7 @@ pub fn worth_showing(mut found: Vec<Finding>) -> Vec<Finding> {
     found.retain(|it| {
         it.gain.is_none_or(|gain| gain.percent >= LEAST_GAIN_PERCENT) || it.headline.is_some()
     });
-    let worth = |it: &Finding| it.gain.map(|gain| gain.time as i128).or(it.cost);
+    let worth = |it: &Finding| it.gain.map(|gain| i128::from(gain.time as i64)).or(it.cost);
     found.sort_by_key(|it| {
         (
             it.rule.severity,
