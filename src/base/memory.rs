@@ -46,6 +46,16 @@ pub fn concatenate<T>(parts: impl IntoIterator<Item = Vec<T>>) -> Result<Vec<T>>
     Ok(all)
 }
 
+/// The same in the room of the longest, which then is never there twice.
+pub fn join_around_longest<T>(mut parts: Vec<Vec<T>>) -> Result<Vec<T>> {
+    let longest = (0..parts.len()).max_by_key(|at| parts[*at].len()).unwrap_or(0);
+    let later = parts.split_off(longest);
+    let (earlier, mut all) = (concatenate(parts)?, concatenate(later)?);
+    all.try_reserve(earlier.len())?;
+    all.splice(..0, earlier);
+    Ok(all)
+}
+
 /// As `collect`, for a list whose length follows the trace's.
 pub fn try_collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
     let mut all = Vec::new();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::scanning::{Met, Numbers, Tap};
 use crate::base::budget::Weigh;
 use crate::base::error::Result;
-use crate::base::memory::{Grow, try_collect};
+use crate::base::memory::{self, Grow, join_around_longest, try_collect};
 use crate::trace::reader::launches::{Launch, Launches};
 use crate::trace::source::query::{Domains, Naming};
 use crate::trace::{Batch, Event, Field, Kind, Label, LabelId, Query, Reader, Span, domain};
@@ -30,6 +30,7 @@ impl NodeId {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ThreadId(u32);
 
+#[derive(Clone, Copy)]
 pub struct Node {
     pub span: Span,
     /// The number under which users know a range, or a call's launch id.
@@ -97,7 +98,7 @@ impl Tree {
 
     fn read(reader: &Reader, domains: Domains, tap: &dyn Tap) -> Result<Self> {
         let query = Query::of(Kind::Region).in_domains(domains);
-        let (mut nodes, threads) = (Vec::new(), Numbers::new());
+        let (mut by_thread, threads) = (Vec::<Vec<Node>>::new(), Numbers::new());
         type Part = (Vec<Node>, Vec<Option<bool>>, Met<Option<i64>>);
         let visit = |(own, is_call, met): &mut Part, batch: &mut Batch| {
             for region in batch.events() {
@@ -109,16 +110,29 @@ impl Tree {
             tap.visit(Kind::Region, batch)
         };
         let query = tap.begin(query.with(&[Field::Id, Field::Thread, Field::Launch]));
-        reader.events().fold_in_order(&query, &visit, &mut |(own, ..)| nodes.try_drain(own))?;
+        // Each thread's are recorded nearly in order, so apart they need little sorting.
+        reader.events().fold_in_order(&query, &visit, &mut |(own, ..)| {
+            for run in own.chunk_by(|a, b| a.thread == b.thread) {
+                let thread = run[0].thread.0 as usize;
+                by_thread.try_reserve((thread + 1).saturating_sub(by_thread.len()))?;
+                by_thread.resize_with(by_thread.len().max(thread + 1), Vec::new);
+                by_thread[thread].try_reserve(run.len())?;
+                by_thread[thread].extend_from_slice(run);
+            }
+            own.clear();
+            memory::check()
+        })?;
         let threads = threads.keys()?;
         let labels = reader.labels.all();
         let is_call = try_collect(labels.iter().map(|label| label.is_call()))?;
         // A call that begins with a range is inside it, even if it ends later.
         let rest = |node: &Node| (is_call[node.label as usize], Reverse(node.span.end), node.id);
-        reader.workers.sort(&mut nodes, &|a, b| match a.thread == b.thread {
-            true => a.span.start.cmp(&b.span.start).then_with(|| rest(a).cmp(&rest(b))),
-            false => threads[a.thread.0 as usize].cmp(&threads[b.thread.0 as usize]),
-        })?;
+        let order = |a: &Node, b: &Node| {
+            a.span.start.cmp(&b.span.start).then_with(|| rest(a).cmp(&rest(b)))
+        };
+        by_thread.iter_mut().try_for_each(|own| reader.workers.sort(own, &order))?;
+        by_thread.sort_unstable_by_key(|own| threads[own[0].thread.0 as usize]);
+        let nodes = join_around_longest(by_thread)?;
         Ok(Self { nodes, threads, labels, is_call })
     }
 

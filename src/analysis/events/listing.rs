@@ -190,24 +190,27 @@ pub fn kernels(
     let markers = launchers.as_ref().map(|launchers| launchers.tree.markers()).transpose()?;
     let launches = filter.with_launch_call.then(|| reader.launches().cloned()).transpose()?;
     let has_resources = RESOURCES.iter().any(|field| query.wants(*field));
-    let labels = reader.labels.all();
+    // The kernels of a graph share a launch, and so a range.
+    let (labels, mut last_launch, mut range) = (reader.labels.all(), None, None);
     reader.stream(query, move |reader, kernel| {
         let Some(event) = pick(reader, kernel)? else { return Ok(None) };
         let launch = launches.as_ref().and_then(|all| all.find(kernel.launch_id())).map(|call| {
             let delay = Span { start: call.span.end, end: kernel.recorded_start() }.length().max(0);
             nanoseconds(delay).map(|delay| (labels[call.label as usize].clone(), delay))
         });
-        let launcher =
-            launchers.as_ref().map(|all| all.of(reader, kernel.launch_id())).transpose()?;
-        let range = markers.as_ref().zip(launcher.flatten()).and_then(|(markers, launcher)| {
-            let marker = markers.around(launcher).next()?;
-            Some((markers.tree[marker].id, markers.tree.label(marker).clone()))
-        });
+        if let Some((launchers, markers)) = launchers.as_ref().zip(markers.as_ref())
+            && last_launch != kernel.launch_id()
+        {
+            last_launch = kernel.launch_id();
+            let marker =
+                launchers.of(reader, last_launch)?.and_then(|it| markers.around(it).next());
+            range = marker.map(|it| (markers.tree[it].id, markers.tree.label(it).clone()));
+        }
         Ok(Some(KernelRow {
             event,
             resources: has_resources.then(|| Box::new(RESOURCES.map(|own| kernel.get(own).into()))),
             launch: launch.transpose()?,
-            range,
+            range: range.clone(),
         }))
     })
 }
