@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::slices::{Colour, Lane, Look, Room, Slice, condense, events};
+use super::on_path::{self, OnPath};
+use super::slices::{Colour, Lane, Look, Room, Slice, condense, events, name, overlap};
 use super::table::Texts;
 use crate::analysis::operators::calls::Calls;
 use crate::analysis::replay::joins::Joins;
@@ -20,7 +21,7 @@ use crate::execution::tree::NodeId;
 use crate::report::timeline::lanes::Lanes;
 use crate::trace::event::runtime_calls::Effect;
 use crate::trace::figures::tensor_shapes;
-use crate::trace::{Label, Reader, Span, domain};
+use crate::trace::{Reader, Span, domain};
 
 const MOST_THREADS: usize = 3;
 const MOST_DEPTH: usize = 6;
@@ -44,64 +45,61 @@ impl Group {
     }
 }
 
-fn overlap(a: Span, b: Span) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
-fn name(label: &Label) -> Arc<str> {
-    text::shorten(label.plain_name(), 200).into()
-}
-
 struct Process<'a> {
     reader: &'a Reader,
     calls: Arc<Calls>,
     operators: Operators,
-    path: Vec<Segment>,
 }
 
 /// A group for each window, with at most about `budget` slices.
 pub fn read(reader: &Reader, joins: &Joins, windows: &[Span], budget: usize) -> Result<Vec<Group>> {
-    let path = path::segments_within(reader, joins, windows)?;
     let mut process =
-        Process { reader, calls: Calls::read(reader)?, operators: Operators::read(reader)?, path };
-    windows.iter().map(|window| process.group(*window, budget)).collect()
+        Process { reader, calls: Calls::read(reader)?, operators: Operators::read(reader)? };
+    let rooms = Vec::from_iter(windows.iter().map(|&window| Room { window, slices: budget }));
+    let drafts = rooms.iter().map(|room| process.draft(*room)).collect::<Result<Vec<_>>>()?;
+    let shown = try_collect(drafts.iter().flat_map(|draft| process.spans(draft)))?;
+    let (path, lanes) = OnPath::read(path::segments(reader, joins, false)?, &rooms, shown)?;
+    drafts.into_iter().zip(lanes).map(|(draft, lane)| process.group(draft, lane, &path)).collect()
+}
+
+/// A group whose events are chosen, and not yet described.
+struct Draft {
+    room: Room,
+    threads: Vec<Lane<NodeId>>,
+    streams: Vec<Lane<WorkId>>,
+    left_out: usize,
 }
 
 impl Process<'_> {
-    fn group(&mut self, window: Span, budget: usize) -> Result<Group> {
-        let (mut left_out, room) = (0, Room { window, slices: budget });
-        let streams = condense(self.streams(room, &mut left_out)?, window, 2 * budget / 5);
+    fn draft(&self, room: Room) -> Result<Draft> {
+        let (mut left_out, most) = (0, 2 * room.slices / 5);
+        let streams = condense(self.streams(room, &mut left_out)?, room.window, most);
         self.reader.workers.advance(0)?;
-        let threads = condense(self.threads(room, &mut left_out)?, window, 2 * budget / 5);
-        let mut lanes = Vec::new();
-        for lane in condense(vec![self.path_lane(room)?], window, budget / 5) {
-            lanes.push(lane.described(|it| Ok(path_look(&self.path[it.what])))?);
+        let threads = condense(self.threads(room, &mut left_out)?, room.window, most);
+        Ok(Draft { room, threads, streams, left_out })
+    }
+
+    fn spans(&self, draft: &Draft) -> impl Iterator<Item = Span> {
+        let regions = draft.threads.iter().flat_map(|lane| &lane.slices);
+        let work = draft.streams.iter().flat_map(|lane| &lane.slices);
+        (regions.map(|it| self.operators.nesting.tree[it.what].span))
+            .chain(work.map(|it| self.calls.work[it.what].span))
+    }
+
+    fn group(&mut self, draft: Draft, path_lane: Lane<Segment>, path: &OnPath) -> Result<Group> {
+        let (Room { window, slices }, left_out, mut lanes) =
+            (draft.room, draft.left_out, Vec::new());
+        for lane in condense(vec![path_lane], window, slices / 5) {
+            lanes.push(lane.described(|it| Ok(on_path::look(&it.what)))?);
         }
-        for lane in threads {
-            lanes.push(lane.described(|it| self.host_look(it))?);
+        for lane in draft.threads {
+            lanes.push(lane.described(|it| self.host_look(it, path))?);
         }
-        for lane in streams {
-            lanes.push(lane.described(|it| Ok(self.work_look(it)))?);
+        for lane in draft.streams {
+            lanes.push(lane.described(|it| Ok(self.work_look(it, path)))?);
         }
         lanes.retain(|lane| !lane.slices.is_empty());
         Ok(Group { title: self.reader.process.title(), window, lanes, left_out })
-    }
-
-    /// How long the path runs through an event, as far as its first segments tell.
-    fn on_path(&self, span: Span, label: &Label, is_own: impl Fn(&Segment) -> bool) -> i128 {
-        let later = self.path[self.path.partition_point(|it| it.span.end <= span.start)..].iter();
-        let during = later.take(64).take_while(|it| it.span.start < span.end);
-        let own = during
-            .filter(|it| is_own(it) && it.label.as_ref().is_some_and(|own| own.name == label.name));
-        own.map(|it| it.span.clip(span).length()).sum()
-    }
-
-    fn path_lane(&self, room: Room) -> Result<Lane<usize>> {
-        let mut slices = Vec::new();
-        for (at, it) in self.path.iter().enumerate().filter(|it| overlap(it.1.span, room.window)) {
-            room.add(&mut slices, Slice::new(it.span, at))?;
-        }
-        Ok(Lane { title: "Critical path".into(), is_gpu: false, slices })
     }
 
     fn streams(&self, room: Room, left_out: &mut usize) -> Result<Vec<Lane<WorkId>>> {
@@ -185,7 +183,7 @@ impl Process<'_> {
         Ok(lanes.collect())
     }
 
-    fn host_look(&mut self, slice: &Slice<NodeId>) -> Result<Look> {
+    fn host_look(&mut self, slice: &Slice<NodeId>, path: &OnPath) -> Result<Look> {
         let (id, tree) = (slice.what, self.operators.nesting.tree.clone());
         let (label, is_operator) = (tree.label(id), self.operators.name(id).is_some());
         let shapes = is_operator
@@ -205,12 +203,12 @@ impl Process<'_> {
             name: name(label),
             detail,
             colour,
-            is_critical: 2 * self.on_path(tree[id].span, label, |it| it.part == Part::Host)
+            is_critical: 2 * path.time(tree[id].span, label, |it| it.part == Part::Host)
                 > tree[id].span.length(),
         })
     }
 
-    fn work_look(&self, slice: &Slice<WorkId>) -> Look {
+    fn work_look(&self, slice: &Slice<WorkId>, path: &OnPath) -> Look {
         let (work, id) = (&self.calls.work, slice.what);
         let (label, stream) = (work.label(&work[id]), work.streams[work[id].stream as usize]);
         let operator = self.calls.owner(id).map(|call| self.calls.task(call));
@@ -231,30 +229,7 @@ impl Process<'_> {
             name: name(label),
             detail,
             colour,
-            is_critical: self.on_path(work[id].span, label, is_own) > 0,
+            is_critical: path.time(work[id].span, label, is_own) > 0,
         }
-    }
-}
-
-fn path_look(segment: &Segment) -> Look {
-    let (colour, detail) = match segment.part {
-        Part::Kernel => (Colour::Compute, "The kernel runs"),
-        Part::Collective => (Colour::Communication, "The collective runs"),
-        Part::Copy => (Colour::Copy, "The copy runs"),
-        Part::Host => (Colour::Call, "The GPU waits for the host"),
-        Part::Launch => (Colour::Idle, "Its launch is on the way to the GPU"),
-        Part::Queue => (Colour::Idle, "The GPU has not begun it yet"),
-        Part::Rank => (Colour::Wait, "It waits for another rank"),
-    };
-    let own = segment.label.as_deref().map_or("Untraced host code".into(), name);
-    Look {
-        name: match segment.part {
-            Part::Launch | Part::Queue => format!("Before {own}").into(),
-            Part::Rank => format!("Waiting in {own}").into(),
-            _ => own,
-        },
-        detail: detail.into(),
-        colour,
-        is_critical: false,
     }
 }

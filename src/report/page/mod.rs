@@ -5,6 +5,7 @@ mod figures;
 mod flame;
 mod inside;
 mod lanes;
+mod on_path;
 mod ranks;
 mod render;
 mod run;

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::table::Texts;
 use crate::base::error::Result;
 use crate::base::memory::Grow;
-use crate::trace::Span;
+use crate::base::text;
+use crate::trace::{Label, Span};
 
 /// In the order of `COLOURS` in `scripts/slices.js`.
 #[derive(Clone, Copy)]
@@ -64,6 +65,15 @@ impl<T> Slice<T> {
         }
         is_near
     }
+}
+
+pub fn overlap(a: Span, b: Span) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+/// What a slice is called.
+pub fn name(label: &Label) -> Arc<str> {
+    text::shorten(label.plain_name(), 200).into()
 }
 
 /// What a view shows of one process.

@@ -13,10 +13,11 @@ use super::joins::Joins;
 use super::subject::Subject;
 use crate::analysis::time::steps::Steps;
 use crate::base::error::Result;
-use crate::base::memory::{Grow, try_collect};
+use crate::base::memory::Grow;
 use crate::execution::origins::{Origins, Piece};
 use crate::trace::{Label, OfProcess, Reader, Selection, Span};
 
+#[derive(Clone)]
 pub struct Segment {
     pub step_number: Option<u32>,
     pub span: Span,
@@ -47,21 +48,11 @@ pub fn segments(
     joins: &Joins,
     with_operators: bool,
 ) -> Result<impl Iterator<Item = Segment> + use<>> {
-    Ok(read(reader, joins, with_operators)?.into_iter().flatten())
-}
-
-/// Only those that overlap some spans, without their operators.
-pub fn segments_within(reader: &Reader, joins: &Joins, spans: &[Span]) -> Result<Vec<Segment>> {
-    let path = read(reader, joins, false)?.map(|path| Path { wanted: Some(spans.into()), ..path });
-    try_collect(path.into_iter().flatten())
-}
-
-fn read(reader: &Reader, joins: &Joins, with_operators: bool) -> Result<Option<Path>> {
     let path = Subject::read(reader, true)?.map(|mut subject| {
         subject.join(reader.process.index, joins)?;
         Path::of(reader, &subject, with_operators)
     });
-    path.transpose()
+    Ok(path.transpose()?.into_iter().flatten())
 }
 
 /// Its lists hold the last first.
@@ -74,7 +65,6 @@ struct Path {
     end: i64,
     /// What is left of a stretch of the host's.
     pieces: Vec<Segment>,
-    wanted: Option<Vec<Span>>,
 }
 
 impl Path {
@@ -101,7 +91,6 @@ impl Path {
             steps,
             end: subject.extent.end,
             pieces: Vec::new(),
-            wanted: None,
         })
     }
 }
@@ -113,17 +102,9 @@ impl Iterator for Path {
         if let Some(piece) = self.pieces.pop() {
             return Some(piece);
         }
-        let (Stretch { part, node, is_inferred, .. }, span, operator) = loop {
-            let (stretch, operator) = (self.stretches.pop()?, self.operators.pop().flatten());
-            let span = Span {
-                start: stretch.start,
-                end: self.stretches.last().map_or(self.end, |next| next.start),
-            };
-            let overlaps = |it: &Span| it.start < span.end && span.start < it.end;
-            if self.wanted.as_ref().is_none_or(|wanted| wanted.iter().any(overlaps)) {
-                break (stretch, span, operator);
-            }
-        };
+        let Stretch { start, part, node, is_inferred } = self.stretches.pop()?;
+        let operator = self.operators.pop().flatten();
+        let span = Span { start, end: self.stretches.last().map_or(self.end, |next| next.start) };
         let graph = &self.graph;
         let step_number = Some(graph[node].place).filter(|place| (1..=self.steps).contains(place));
         let segment = |(span, label, operator)| Segment {
