@@ -12,6 +12,9 @@ use crate::trace::{OfProcess, Selection};
 /// Advice that would gain less is not worth showing.
 pub const LEAST_GAIN_PERCENT: f64 = 2.0;
 
+/// A gain with a faster host is told if it is so many times the one that was found.
+const HIDDEN_FACTOR: f64 = 1.5;
+
 /// A larger job is replayed on the ranks that findings name, and the first of the others.
 const MOST_RANKS: usize = 16;
 
@@ -61,7 +64,7 @@ fn note_hidden_gains(found: &mut [Finding], replay: &Replay) -> Result<()> {
         };
         // A gain near all of the time that the kernels lose hides nothing, and needs no replay.
         let least_factor = finding.change.iter().map(|it| it.factor).fold(1.0, f64::min);
-        if 1.5 * gain.time >= finding.cost.unwrap_or(0) as f64 * (1.0 - least_factor) {
+        if HIDDEN_FACTOR * gain.time >= finding.cost.unwrap_or(0) as f64 * (1.0 - least_factor) {
             continue;
         }
         let before = match &unchanged {
@@ -73,7 +76,7 @@ fn note_hidden_gains(found: &mut [Finding], replay: &Replay) -> Result<()> {
         let [before, after] =
             [before, &after].map(|rows| total(rows, finding, |row| row.predicted));
         let percent = 100.0 * (1.0 - after / before);
-        if after > 0.0 && percent >= (1.5 * gain.percent).max(gain.percent + 10.0) {
+        if after > 0.0 && percent >= (HIDDEN_FACTOR * gain.percent).max(gain.percent + 10.0) {
             finding.detail += &format!(
                 " The host, which the profiler slows, hides some of the gain: with one twice as fast, it is {percent:.0}%."
             );
