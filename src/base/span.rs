@@ -45,6 +45,12 @@ impl Span {
         self.start <= inner.start && inner.end <= self.end
     }
 
+    /// Spans that only touch do not.
+    #[inline]
+    pub fn overlaps(self, other: Span) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
     /// Each end moved into `limits`, which must not be reversed.
     pub fn clip(self, limits: Span) -> Span {
         Span {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::on_path::{self, OnPath};
-use super::slices::{Colour, Lane, Look, Room, Slice, condense, events, name, overlap};
+use super::slices::{Colour, Lane, Look, Room, Slice, condense, events, name};
 use super::table::Texts;
 use crate::analysis::operators::calls::Calls;
 use crate::analysis::replay::joins::Joins;
@@ -104,7 +104,7 @@ impl Process<'_> {
 
     fn streams(&self, room: Room, left_out: &mut usize) -> Result<Vec<Lane<WorkId>>> {
         let (work, mut streams) = (&self.calls.work, BTreeMap::<_, (Lanes, Vec<Vec<_>>)>::new());
-        for (it, id) in work.all.iter().zip(0..).filter(|(it, _)| overlap(it.span, room.window)) {
+        for (it, id) in work.all.iter().zip(0..).filter(|(it, _)| it.span.overlaps(room.window)) {
             let (lanes, slices) =
                 streams.entry(it.stream).or_insert_with(|| (Lanes::new(false), Vec::new()));
             let number = lanes.place(it.span)?;
@@ -139,7 +139,7 @@ impl Process<'_> {
             (&self.operators.nesting.tree, Vec::<(_, Vec<Vec<_>>)>::new(), Vec::new());
         for (id, node) in tree
             .iter()
-            .filter(|(_, it)| overlap(it.span, room.window) && it.span.start < it.span.end)
+            .filter(|(_, it)| it.span.overlaps(room.window) && it.span.start < it.span.end)
         {
             if threads.last().is_none_or(|(thread, _)| *thread != node.thread) {
                 threads.try_push((node.thread, vec![Vec::new(); MOST_DEPTH]))?;

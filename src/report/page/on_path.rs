@@ -1,6 +1,6 @@
 //! The critical path in some views: its lanes, and which of their events it runs through.
 
-use super::slices::{Colour, Lane, Look, Room, Slice, name, overlap};
+use super::slices::{Colour, Lane, Look, Room, Slice, name};
 use crate::analysis::replay::path::{Part, Segment};
 use crate::base::error::Result;
 use crate::base::memory::Grow;
@@ -32,7 +32,7 @@ impl OnPath {
                 kept.try_push(segment.clone())?;
             }
             for (room, lane) in rooms.iter().zip(&mut lanes) {
-                if overlap(segment.span, room.window) {
+                if segment.span.overlaps(room.window) {
                     room.add(&mut lane.slices, Slice::new(segment.span, segment.clone()))?;
                 }
             }

@@ -67,10 +67,6 @@ impl<T> Slice<T> {
     }
 }
 
-pub fn overlap(a: Span, b: Span) -> bool {
-    a.start < b.end && b.start < a.end
-}
-
 /// What a slice is called.
 pub fn name(label: &Label) -> Arc<str> {
     text::shorten(label.plain_name(), 200).into()

@@ -135,7 +135,7 @@ fn offset(choice: &Choice, (file, visit): Visited, ends: &Ends) -> Option<(i64, 
         Some(number) => steps.filter(|step| step.number == number).map(|step| step.span).next(),
         None => visit.extent,
     };
-    let overlaps = |it: Span| it.start < choice.span.end && choice.span.start < it.end;
+    let overlaps = |it: Span| it.overlaps(choice.span);
     let is_named = file.info().hostname.is_some() || file.info().clock_hint.is_some();
     if file.index == chosen.index
         || (is_named && file.clock() == chosen.clock() && visit.extent.is_some_and(overlaps))

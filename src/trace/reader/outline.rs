@@ -79,7 +79,6 @@ impl Outline {
     /// As two ranks of one job do, of which only one may collect counters.
     pub fn runs_beside(&self, other: &Self) -> bool {
         let both = self.extent.zip(other.extent);
-        both.is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
-            && self.gpus.is_disjoint(&other.gpus)
+        both.is_some_and(|(a, b)| a.overlaps(b)) && self.gpus.is_disjoint(&other.gpus)
     }
 }

@@ -38,8 +38,7 @@ pub fn find<'a>(
     let (claimed, focus) =
         (try_collect(intervals::union(claimed.into_iter()))?, evidence.focus.span);
     let counts = |call: &&Launch| {
-        let is_in_focus = focus.start < call.span.end && call.span.start < focus.end;
-        is_in_focus && intervals::outside(call.span, &claimed).next().is_some()
+        call.span.overlaps(focus) && intervals::outside(call.span, &claimed).next().is_some()
     };
     let (mut all, mut allocator) = (Blockers::new(), Blocker::default());
     let is_wanted = |it: &&Launch| {

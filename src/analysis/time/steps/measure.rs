@@ -70,9 +70,7 @@ pub fn in_window(reader: &Reader, steps: &Steps, all: &[Step]) -> Result<Vec<Ste
         Mode::Contained => window.span.holds(step.span),
         // A step that only touches the window is the neighbour of one that is in it.
         Mode::Overlapping | Mode::Clipped => {
-            !window.span.is_reversed()
-                && step.span.start < window.span.end
-                && window.span.start < step.span.end
+            !window.span.is_reversed() && step.span.overlaps(window.span)
         }
     };
     try_collect(all.iter().filter(is_in_window).cloned())
